@@ -1,0 +1,10 @@
+// Command gitrig runs a standing team of coding agents on a git repository.
+package main
+
+import (
+	"os"
+
+	"gitrig/pkg/cli"
+)
+
+func main() { os.Exit(cli.Main()) }

@@ -1,0 +1,3 @@
+package cli
+
+func runHook(*app, []string) (code int, handled bool) { return 0, false }

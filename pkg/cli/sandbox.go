@@ -1,0 +1,3 @@
+package cli
+
+func runSandboxStub(*app, []string) (code int, handled bool) { return 0, false }

@@ -1,0 +1,17 @@
+package cli
+
+import "github.com/spf13/cobra"
+
+type commandSet func(*app) []*cobra.Command
+
+// topics lists every command, under the headings of `gitrig --help`.
+var topics = []struct {
+	title    string
+	commands []commandSet
+}{
+	{"Set up", []commandSet{rigCommands, doctorCommands, environmentCommands}},
+	{"Run", []commandSet{runCommands, foremanCommands}},
+	{"Work", []commandSet{workCommands, questionCommands, landingCommands}},
+	{"Watch", []commandSet{watchCommands, metricsCommands}},
+	{"Maintain", []commandSet{maintainCommands, productionCommands, backupCommands, clusterCommands}},
+}

@@ -2,16 +2,18 @@
 package harness
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"sync"
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
+
+	"gitrig/pkg/files"
 )
 
 // Verbs are the commands that a script has beyond testscript's own.
@@ -19,8 +21,21 @@ type Verbs = map[string]func(ts *testscript.TestScript, negated bool, args []str
 
 // Source is the root of this checkout.
 func Source() string {
-	_, file, _, _ := runtime.Caller(0)
-	return filepath.Join(filepath.Dir(file), "..", "..")
+	dir, _ := os.Getwd()
+	for !files.Exists(filepath.Join(dir, "go.mod")) && dir != filepath.Dir(dir) {
+		dir = filepath.Dir(dir)
+	}
+	return dir
+}
+
+// Tool returns the path of a program that `make test-real` installs, such as claude or gitea.
+func Tool(t testing.TB, name string) string {
+	t.Helper()
+	path := filepath.Join(cmp.Or(os.Getenv("GITRIG_TEST_TOOLS"), filepath.Join(Source(), ".tools", "bin")), name)
+	if _, err := os.Stat(path); err != nil {
+		t.Fatalf("%v: `make tools` installs it", err)
+	}
+	return path
 }
 
 // Binary returns the path of gitrig: GITRIG_TEST_BINARY, which `make test` builds once, or else a fresh bin/gitrig.

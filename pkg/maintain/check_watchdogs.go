@@ -1,0 +1,9 @@
+package maintain
+
+import (
+	"context"
+
+	"gitrig/pkg/rig"
+)
+
+func checkWatchdogs(context.Context, *rig.Rig) rig.Faults { return nil }

@@ -1,0 +1,234 @@
+package maintain
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"gitrig/pkg/fault"
+	"gitrig/pkg/files"
+	"gitrig/pkg/git"
+	"gitrig/pkg/home"
+)
+
+// Edit collects the changes of one commit to DEV. Paths are relative to Dir, with slashes.
+type Edit struct {
+	Dir string // DEV, which no other gitrig command changes until the commit is made
+
+	changes map[string]*content // nil deletes
+	taken   map[string]bool
+}
+
+// content is a file as git knows it.
+type content struct {
+	data       []byte
+	executable bool
+}
+
+func (c *content) mode() fs.FileMode {
+	if c.executable {
+		return 0o755
+	}
+	return 0o644
+}
+
+func newEdit(dir string) *Edit {
+	return &Edit{Dir: dir, changes: map[string]*content{}, taken: map[string]bool{}}
+}
+
+// Write sets a file's content.
+func (e *Edit) Write(path string, data []byte) { e.changes[path] = &content{data: data} }
+
+// Delete removes a file.
+func (e *Edit) Delete(path string) { e.changes[path] = nil }
+
+// Take says that the operator's uncommitted changes to a file belong in this commit. Without it they refuse the commit.
+func (e *Edit) Take(path string) { e.taken[path] = true }
+
+// Commit is the one way in which gitrig changes DEV. Under DEV's lock it calls fn, which reads what it needs from
+// Edit.Dir and returns the commit's message. It commits the paths that fn names, on the branch that DEV is on, and
+// leaves all else in the work tree and the index as it was. It returns "" when the commit would change nothing.
+// After an error nothing has changed.
+func Commit(ctx context.Context, h home.Rig, actor string, fn func(*Edit) (message string, err error)) (string, error) {
+	dev, err := openDev(h)
+	if err != nil {
+		return "", err
+	}
+	unlock, err := lock(ctx, h.Private("dev.lock"))
+	if err != nil {
+		return "", err
+	}
+	defer unlock()
+	edit := newEdit(dev.Dir)
+	message, err := fn(edit)
+	if err != nil || len(edit.changes) == 0 {
+		return "", err
+	}
+	if err := edit.refuseUnlessSafe(ctx); err != nil {
+		return "", err
+	}
+	return edit.commit(ctx, actor, message)
+}
+
+// openDev returns DEV's repository.
+func openDev(h home.Rig) (git.Repo, error) {
+	dir, err := h.Dev()
+	if err == nil && !files.Exists(filepath.Join(dir, ".git")) {
+		err = fmt.Errorf("DEV is no longer at %s: move it back, run `gitrig init NEW-PLACE --name %s` if you moved it, or make it again with `git clone %s %s`", dir, h.Name, h.Live(), dir)
+	}
+	return plainGit(dir), err
+}
+
+// plainGit runs git with none of the user's hooks, which are meant for their own commits.
+func plainGit(dir string) git.Repo {
+	return git.Repo{Dir: dir, Env: []string{"GIT_LITERAL_PATHSPECS=1", "GIT_CONFIG_PARAMETERS='core.hooksPath=/dev/null' 'core.fsmonitor=false'"}}
+}
+
+// lock waits for a lock file, which stays in place and which no child inherits.
+func lock(ctx context.Context, path string) (unlock func(), err error) {
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return nil, err
+	}
+	held := flock.New(path)
+	if _, err := held.TryLockContext(ctx, 10*time.Millisecond); err != nil {
+		return nil, fmt.Errorf("locking %s: %w", path, err)
+	}
+	return func() { _ = held.Unlock() }, nil
+}
+
+func (e *Edit) paths() []string { return slices.Sorted(maps.Keys(e.changes)) }
+
+func (e *Edit) refuseUnlessSafe(ctx context.Context) error {
+	dev := plainGit(e.Dir)
+	branch, err := currentBranch(ctx, dev)
+	if err != nil {
+		return err
+	}
+	merging, err := dev.Resolve(ctx, "MERGE_HEAD")
+	if err != nil {
+		return err
+	}
+	if branch == "" || merging != "" {
+		return fault.Refused.Errorf("DEV (%s) is in a merge or on no branch: finish what `git status` shows there, and try again", e.Dir)
+	}
+	own := slices.DeleteFunc(e.paths(), func(path string) bool { return e.taken[path] })
+	if len(own) == 0 {
+		return nil
+	}
+	changed, err := uncommitted(ctx, dev, own...)
+	if err == nil && len(changed) > 0 {
+		err = fault.Refused.Errorf("DEV (%s) has uncommitted changes to %s, which this would sweep up: commit or undo them, and try again", e.Dir, someOf(changed))
+	}
+	return err
+}
+
+// commit builds the commit, and then moves the files, the index and the ref to it. In that order, a crash
+// leaves no more than an uncommitted edit.
+func (e *Edit) commit(ctx context.Context, actor, message string) (string, error) {
+	for path := range e.changes {
+		if !fs.ValidPath(path) || path == "." || slices.Contains(strings.Split(strings.ToLower(path), "/"), ".git") {
+			return "", fault.Invalid.Errorf("%q cannot be a file of the rig: give a plain path below DEV", path)
+		}
+	}
+	dev := plainGit(e.Dir)
+	parent, err := dev.Resolve(ctx, "HEAD")
+	if err != nil {
+		return "", err
+	}
+	built, err := buildCommit(ctx, dev, parent, e.changes, actor, message)
+	if err != nil {
+		return "", fmt.Errorf("committing to %s: %w", e.Dir, err)
+	}
+	before, err := e.onDisk()
+	if err != nil {
+		return "", err
+	}
+	// Once begun, these few steps run to their end.
+	ctx = context.WithoutCancel(ctx)
+	if err = e.place(e.changes); err == nil {
+		_, err = dev.Output(ctx, strings.NewReader(built.indexInfo), "update-index", "-z", "--index-info")
+	}
+	if err == nil && built.id != "" {
+		if err = dev.Do(ctx, "update-ref", "-m", "gitrig", "HEAD", built.id, parent); err != nil {
+			err = errors.Join(err, dev.Do(ctx, append([]string{"reset", "-q", "--"}, e.paths()...)...))
+		}
+	}
+	if err != nil {
+		return "", errors.Join(fmt.Errorf("committing to %s: %w", e.Dir, err), e.place(before))
+	}
+	// This only spares later git commands from reading the files again.
+	_ = dev.Do(ctx, "update-index", "-q", "--refresh")
+	return built.id, nil
+}
+
+// onDisk returns the work tree's present version of each changed path.
+func (e *Edit) onDisk() (map[string]*content, error) {
+	present := map[string]*content{}
+	for path := range e.changes {
+		info, err := os.Stat(filepath.Join(e.Dir, path))
+		if errors.Is(err, fs.ErrNotExist) {
+			present[path] = nil
+			continue
+		}
+		data, err := os.ReadFile(filepath.Join(e.Dir, path))
+		if err != nil {
+			return nil, err
+		}
+		present[path] = &content{data: data, executable: info.Mode()&0o100 != 0}
+	}
+	return present, nil
+}
+
+func (e *Edit) place(contents map[string]*content) error {
+	for path, c := range contents {
+		full := filepath.Join(e.Dir, path)
+		if c == nil {
+			if err := os.Remove(full); err != nil && !errors.Is(err, fs.ErrNotExist) {
+				return err
+			}
+			continue
+		}
+		if err := os.MkdirAll(filepath.Dir(full), 0o755); err != nil {
+			return err
+		}
+		if err := files.Write(full, c.data, c.mode()); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// currentBranch returns "" for a detached HEAD.
+func currentBranch(ctx context.Context, repo git.Repo) (string, error) {
+	return repo.Run(ctx, "branch", "--show-current")
+}
+
+// uncommitted lists the changed and the untracked files among paths, or in the whole work tree.
+func uncommitted(ctx context.Context, repo git.Repo, paths ...string) ([]string, error) {
+	out, err := repo.Run(ctx, append([]string{"status", "--porcelain", "-z", "--no-renames", "--untracked-files=all", "--"}, paths...)...)
+	var changed []string
+	for row := range strings.SplitSeq(out, "\x00") {
+		if len(row) > len("XY ") {
+			changed = append(changed, row[len("XY "):])
+		}
+	}
+	return changed, err
+}
+
+// someOf lists the first few names.
+func someOf(names []string) string {
+	const shown = 5
+	if len(names) > shown {
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
+	}
+	return strings.Join(names, ", ")
+}

@@ -152,8 +152,8 @@ func (p Place) assignStruct(v reflect.Value) {
 	for _, e := range entries(p.node) {
 		at := p.under(e)
 		switch i := indexFold(known.keys, e.key.Value); {
-		case i < 0 && p.doc.unknown != nil:
-			*p.doc.unknown = append(*p.doc.unknown, at.fault("gitrig does not act on this key"))
+		case i < 0 && p.doc.foreign:
+			at.notef("%s", whyIgnored(e.key.Value))
 		case i < 0:
 			at.Faultf("unknown key: use one of %s", strings.Join(known.keys, ", "))
 		case at.isFirst(lines, known.keys[i]):

@@ -1,9 +1,14 @@
 package rig
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"fmt"
+	"maps"
+	"path"
 	"path/filepath"
+	"slices"
+	"strings"
 
 	"gitrig/pkg/provider"
 )
@@ -16,14 +21,300 @@ type Brief struct {
 	Resume   []string         // messages for a resumed session, in order
 	// Env holds every extra variable of the seat: those of rig.yaml, and over them those of its row.
 	Env map[string]string
+	// Allowed lists the programs that the guidance tells the agent to run, besides git and gitrig.
+	Allowed []string
 	// After lists the seats that start before this one.
 	After []string
 	// Digest changes whenever the guidance, the content of a skill or a variable does.
 	Digest string
 }
 
-// Brief gathers a seat's guidance, skills and start-up messages.
+// BridgeFile tells the seats of an imported rig how work flows here.
+const BridgeFile = "GITRIG.md"
+
+// Brief gathers a seat's guidance, skills and start-up messages. It fails if the seat cannot run without what is missing.
 func (r *Rig) Brief(seat Seat) (Brief, error) {
-	culture, err := readLimited(filepath.Join(r.Dir, "CULTURE.md"))
-	return Brief{Guidance: string(culture), Env: seat.Env, Digest: fmt.Sprintf("%x", sha256.Sum256(culture))}, err
+	s := r.open()
+	defer s.Unlock()
+	if err := s.spec.doc.Faults.Err(); err != nil {
+		return Brief{}, err
+	}
+	b := r.brief(s, seat)
+	return b.Brief, b.blocking.Err()
+}
+
+// briefing is a brief in the making.
+type briefing struct {
+	Brief
+	rig   *Rig
+	shelf *shelf
+
+	blocking Faults // the seat cannot run
+	lacking  Faults // it runs without something
+	notes    Faults // all is as its files allow, yet worth saying
+
+	sections []string
+	merged   map[string]bool
+	digests  []string
+	late     []func() // the start-up actions, which follow every file
+	last     []func()
+}
+
+func (r *Rig) brief(s *shelf, seat Seat) *briefing {
+	b := &briefing{rig: r, shelf: s, merged: map[string]bool{}}
+	b.Env, b.After = map[string]string{}, s.after[seat.Name]
+	spec := s.spec
+	m, listed := spec.Member(seat.Name)
+	if !listed {
+		m = &Member{Pod: &Pod{}, at: spec.doc.At("pods")}
+	}
+	b.addVariables(spec.doc.At("env"), spec.Env)
+	b.addVariables(m.at.At("env"), m.Env)
+	maps.Copy(b.Env, seat.Env)
+	if r.OpenRig {
+		b.Env["OPENRIG_SESSION_NAME"], b.Env["OPENRIG_RUNTIME"] = spec.Address(seat.Name), seat.Provider.Runtime()
+		b.Allowed = []string{"rig"}
+	}
+	if seat.Provider == Shell {
+		if len(m.Startup.Files)+len(m.Startup.Actions) > 0 {
+			b.notes = append(b.notes, m.at.At("startup").fault("not acted on: nothing is typed into a shell seat"))
+		}
+	} else {
+		b.addLayers(seat, m)
+	}
+	for _, action := range slices.Concat(b.late, b.last) {
+		action()
+	}
+	if seat.Provider == Command {
+		b.Startup, b.Resume = nil, nil
+	}
+	b.Guidance = strings.Join(b.sections, "\n\n")
+	b.Digest = fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q %q %q", b.Guidance, b.digests, b.Env)))
+	return b
+}
+
+// Address is how OpenRig's commands name a seat.
+func (s *Spec) Address(seat string) string { return seat + "@" + s.Name }
+
+func (b *briefing) addLayers(seat Seat, m *Member) {
+	spec := b.shelf.spec
+	b.sections = append(b.sections, fmt.Sprintf("You are the seat `%s` (type %s) in a gitrig rig.", seat.Name, seat.Type))
+	if b.rig.OpenRig {
+		b.merge(spec.doc.At(), ".", BridgeFile, &b.lacking)
+	}
+	if spec.CultureFile != "" {
+		b.merge(spec.doc.At("culture_file"), ".", spec.CultureFile, &b.lacking)
+	}
+	switch {
+	case m.Seat != "" && m.AgentRef != terminalAgent:
+		b.addAgent(m.at, m.AgentRef, m.Profile)
+	case !b.rig.OpenRig:
+		b.addAgent(m.at, defaultAgentPrefix+seat.defaultAgent(), defaultProfile)
+	}
+	b.addStartup(spec.doc.At("startup"), ".", spec.Startup)
+	if m.Seat != "" {
+		b.addStartup(m.podAt.At("startup"), ".", m.Pod.Startup)
+		b.addStartup(m.at.At("startup"), ".", m.Startup)
+	}
+	if m.PromptFile != "" {
+		b.merge(m.at.At("append_system_prompt_file"), ".", m.PromptFile, &b.lacking)
+	}
+}
+
+func (b *briefing) addVariables(at Place, variables map[string]string) {
+	for name, value := range variables {
+		if problem := variableProblem(name, value); problem != "" {
+			b.lacking = append(b.lacking, at.At(name).fault("%s", problem))
+		} else {
+			b.Env[name] = value
+		}
+	}
+}
+
+func (b *briefing) addAgent(member Place, ref, profileName string) {
+	a, problem := b.shelf.agent(b.rig.Dir, ".", ref)
+	if a == nil {
+		b.blocking = append(b.blocking, member.At("agent_ref").fault("%s", problem))
+		return
+	}
+	if b.blocking = append(b.blocking, a.doc.Faults...); len(a.doc.Faults) > 0 {
+		return
+	}
+	chosen, ok := a.Profiles[profileName]
+	if !ok {
+		b.blocking = append(b.blocking, member.At("profile").fault("%s has no profile %q: add it, or choose one of [%s]",
+			a.doc.File, profileName, strings.Join(slices.Sorted(maps.Keys(a.Profiles)), ", ")))
+		return
+	}
+	imports, at := b.imports(a), a.doc.At("profiles", profileName)
+	for _, kind := range []string{guidanceKind, skillKind} {
+		for i, id := range chosen.Uses.of(kind) {
+			b.use(at.At("uses", kind, i), kind, id, a, imports)
+		}
+	}
+	b.addStartup(a.doc.At("startup"), a.dir, a.Startup)
+	b.addStartup(at.At("startup"), a.dir, chosen.Startup)
+}
+
+// imports returns the agents that a imports. Their own imports count for nothing, as in OpenRig.
+func (b *briefing) imports(a *agent) []*agent {
+	var found []*agent
+	for i, wanted := range a.Imports {
+		at := a.doc.At("imports", i)
+		imported, problem := b.shelf.agent(b.rig.Dir, a.dir, wanted.Ref)
+		if imported == nil {
+			b.lacking = append(b.lacking, at.fault("%s", problem))
+			continue
+		}
+		b.lacking = append(b.lacking, imported.doc.Faults...)
+		if wanted.Version != "" && wanted.Version != imported.Version {
+			b.lacking = append(b.lacking, at.At("version").fault("%s is version %q, and is used as it is: make the two agree", imported.doc.File, imported.Version))
+		}
+		if len(imported.Imports) > 0 {
+			b.notes = append(b.notes, imported.doc.At("imports").fault("not acted on where this agent is itself imported"))
+		}
+		found = append(found, imported)
+	}
+	return found
+}
+
+// use delivers the resource that a profile names: its agent's own, else an import's, else one in the rig's skills/.
+func (b *briefing) use(at Place, kind, id string, own *agent, imports []*agent) {
+	owners := append([]*agent{own}, imports...)
+	namespace, bare, qualified := strings.Cut(id, ":")
+	if qualified {
+		owners = slices.DeleteFunc(owners, func(a *agent) bool { return a.Name != namespace })
+	} else {
+		bare = id
+	}
+	position := func(a *agent) int {
+		return slices.IndexFunc(a.Resources.of(kind), func(r resource) bool { return r.ID == bare })
+	}
+	if owners = slices.DeleteFunc(owners, func(a *agent) bool { return position(a) < 0 }); len(owners) == 0 {
+		if kind == guidanceKind {
+			b.lacking = append(b.lacking, at.fault("no guidance is called %q: declare it under resources, or remove it here", id))
+		} else if dir, ok := b.shelf.undeclaredSkill(b.rig.Dir, id); ok {
+			b.addSkill(at, id, ".", dir, &b.lacking)
+		} else {
+			b.lacking = append(b.lacking, at.fault("the skill %q is missing: add skills/%s/%s, or remove it here", id, bare, skillFile))
+		}
+		return
+	}
+	owner := owners[0]
+	if owner != own && len(owners) > 1 {
+		b.lacking = append(b.lacking, at.fault("%s and %s both offer %q, and the first is used: write %s:%s", owner.Name, owners[1].Name, bare, owner.Name, bare))
+	}
+	declared, file := owner.doc.At("resources", kind, position(owner), "path"), owner.Resources.of(kind)[position(owner)].Path
+	if kind == skillKind {
+		b.addSkill(declared, bare, owner.dir, file, &b.lacking)
+	} else {
+		b.merge(declared, owner.dir, file, &b.lacking)
+	}
+}
+
+// read returns the text of a file that is named at a place, or adds to problems why it cannot.
+func (b *briefing) read(at Place, dir, relative string, problems *Faults) (file, text string, ok bool) {
+	file, safe := below(dir, relative)
+	if !safe {
+		*problems = append(*problems, at.fault("%q leads out of %s: give a relative path with no `..`", relative, describeDir(dir)))
+		return "", "", false
+	}
+	text, err := readText(b.rig.Dir, file)
+	if err != nil {
+		*problems = append(*problems, at.fault("%v", err))
+	}
+	return file, text, err == nil
+}
+
+func describeDir(dir string) string {
+	if dir == "." {
+		return "the rig"
+	}
+	return dir
+}
+
+// merge adds a file to the guidance, once.
+func (b *briefing) merge(at Place, dir, relative string, problems *Faults) {
+	if file, text, ok := b.read(at, dir, relative, problems); ok && !b.merged[file] {
+		b.sections, b.merged[file] = append(b.sections, text), true
+	}
+}
+
+func (b *briefing) addSkill(at Place, name, dir, relative string, problems *Faults) {
+	file, _, ok := b.read(at, dir, path.Join(strings.TrimSuffix(relative, skillFile), skillFile), problems)
+	if !ok {
+		return
+	}
+	found := b.shelf.skill(b.rig.Dir, path.Dir(file))
+	if found.err != nil {
+		*problems = append(*problems, at.fault("%v", found.err))
+		return
+	}
+	b.lacking = append(b.lacking, found.faults...)
+	added := provider.Skill{Name: Slug(cmp.Or(name, found.name, path.Base(path.Dir(file))), "skill"), Dir: filepath.Join(cmp.Or(b.rig.path, b.rig.Dir), path.Dir(file))}
+	taken := map[string]bool{}
+	for _, s := range b.Skills {
+		if s.Dir == added.Dir {
+			return
+		}
+		taken[strings.ToLower(s.Name)] = true
+	}
+	added.Name = unusedName(added.Name, taken)
+	b.Skills, b.digests = append(b.Skills, added), append(b.digests, added.Name, found.digest)
+}
+
+func (b *briefing) addStartup(at Place, dir string, block startup) {
+	for i, file := range block.Files {
+		here, problems := at.At("files", i), &b.blocking
+		if file.Required != nil && !*file.Required {
+			problems = &b.notes
+		}
+		hint := cmp.Or(file.Hint, "auto")
+		switch markdown := strings.EqualFold(path.Ext(file.Path), ".md"); {
+		case file.Path == "":
+			b.notes = append(b.notes, here.fault("not acted on: only a file with a path can be delivered"))
+		case path.Base(file.Path) == skillFile && (hint == "auto" || hint == "skill_install"):
+			b.addSkill(here, "", dir, file.Path, problems)
+		case hint == "guidance_merge" || hint == "skill_install" || hint == "auto" && markdown:
+			b.merge(here, dir, file.Path, problems)
+		default:
+			if hint != "auto" && hint != "send_text" {
+				b.lacking = append(b.lacking, here.At("delivery_hint").fault("%q is unknown, so the file is sent as a message: write auto, guidance_merge, skill_install or send_text", hint))
+			}
+			if _, text, ok := b.read(here, dir, file.Path, problems); ok {
+				b.send(text, file.AppliesOn)
+			}
+		}
+	}
+	for i, action := range block.Actions {
+		appliesOn := action.AppliesOn
+		if !action.Idempotent && len(appliesOn) == 0 {
+			appliesOn = []string{onFreshStart}
+		}
+		switch send := func() { b.send(action.Value, appliesOn) }; {
+		case action.Type != "send_text" && action.Type != "slash_command":
+			b.notes = append(b.notes, at.At("actions", i).fault("not acted on: %s is not text for the agent", cmp.Or(action.Type, "an action with no type")))
+		case action.Phase == "after_ready":
+			b.last = append(b.last, send)
+		default:
+			b.late = append(b.late, send)
+		}
+	}
+}
+
+const (
+	onFreshStart = "fresh_start"
+	onRestore    = "restore"
+)
+
+func (b *briefing) send(text string, appliesOn []string) {
+	if strings.TrimSpace(text) == "" {
+		return
+	}
+	if len(appliesOn) == 0 || slices.Contains(appliesOn, onFreshStart) {
+		b.Startup = append(b.Startup, text)
+	}
+	if len(appliesOn) == 0 || slices.Contains(appliesOn, onRestore) {
+		b.Resume = append(b.Resume, text)
+	}
 }

@@ -28,8 +28,8 @@ type Document struct {
 
 	root    *yaml.Node          // nil when the file could not be parsed
 	misread map[*yaml.Node]bool // values that already have a fault, so that checks add no second one
-	// unknown takes the keys that no field matches, when they are not to count as faults.
-	unknown *Faults
+	foreign bool                // the format is OpenRig's, so a key that no field matches is a note and not a fault
+	notes   Faults
 }
 
 // ReadFile is Decode for a file of the rig in dir. A missing file is a fault.
@@ -180,6 +180,10 @@ func (p Place) Faultf(format string, args ...any) {
 	if p.doc.Parsed() && !p.doc.misread[p.node] {
 		p.doc.Faults = append(p.doc.Faults, p.fault(format, args...))
 	}
+}
+
+func (p Place) notef(format string, args ...any) {
+	p.doc.notes = append(p.doc.notes, p.fault(format, args...))
 }
 
 func (p Place) fault(format string, args ...any) Fault {

@@ -21,7 +21,7 @@ func parse(file string, saved []byte) (*yaml.Node, *Fault) {
 	var top *yaml.Node
 	switch {
 	case err != nil:
-	case strings.EqualFold(path.Ext(file), ".json"):
+	case strings.EqualFold(path.Ext(file), ".json") || json.Valid(data):
 		top, line, err = parseJSON(data)
 	default:
 		top, line, err = parseYAML(data)

@@ -26,6 +26,7 @@ type Rig struct {
 
 	path  string // the directory as it was given, which for LIVE outlasts each version
 	table *Document
+	shelf *shelf
 }
 
 // Load reads seats.json and gitrig.yaml. Any fault in them is an error of kind Invalid.
@@ -39,7 +40,7 @@ func Load(dir string) (*Rig, error) {
 
 // Read is Load for a checker: it returns all that could be read, beside all that is wrong.
 func Read(dir string) (*Rig, Faults) {
-	r := &Rig{Dir: dir, path: dir}
+	r := &Rig{Dir: dir, path: dir, shelf: &shelf{}}
 	if target, err := filepath.EvalSymlinks(dir); err == nil {
 		r.Dir = target
 	}

@@ -12,6 +12,8 @@ type Settings struct {
 	Projects map[string]Project `json:"projects"`
 	// Check is the rig's own test command, which install runs.
 	Check string `json:"check"`
+	// OpenRig marks an imported rig: its seats get the `rig` command, and what its agents lack is a note, not a fault.
+	OpenRig bool `json:"openrig"`
 	ForemanSettings
 	LandingSettings
 	WebSettings

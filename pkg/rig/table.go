@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+
+	"gitrig/pkg/files"
 )
 
 // The limits of the table.
@@ -34,6 +36,63 @@ func isAlphanumeric(r rune) bool {
 func isSeatName(s string) bool {
 	pod, member, _ := strings.Cut(s, "-")
 	return IsName(s) && pod != "" && member != "" && !strings.Contains(s, ".")
+}
+
+// EncodeTable writes seats.json, one seat a line.
+func EncodeTable(seats []Seat) ([]byte, error) {
+	rows := make([]string, len(seats))
+	for i, seat := range seats {
+		row, err := oneLine(seat)
+		if err != nil {
+			return nil, err
+		}
+		rows[i] = "\n  " + row
+	}
+	return []byte(`{"seats": [` + strings.Join(rows, ",") + "\n]}\n"), nil
+}
+
+// oneLine encodes JSON with a space after each colon and comma.
+func oneLine(v any) (string, error) {
+	indented, err := files.JSON(v)
+	var out strings.Builder
+	for line := range strings.Lines(string(indented)) {
+		out.WriteString(strings.TrimSpace(line))
+		if strings.HasSuffix(line, ",\n") {
+			out.WriteByte(' ')
+		}
+	}
+	return out.String(), err
+}
+
+// DecodeTable reads and checks the content of seats.json.
+func DecodeTable(saved []byte) ([]Seat, Faults) {
+	var rows table
+	doc := Decode(SeatsFile, saved, &rows)
+	rows.check(doc.At())
+	return rows.Seats, doc.Faults
+}
+
+// ProviderChange is a seat that two tables give different providers.
+type ProviderChange struct {
+	Seat Seat // as it was
+	To   Provider
+	// Desk is set when the seat is a desk in either table. Such a change is never allowed.
+	Desk bool
+}
+
+// ProviderChanges compares two tables. A seat that had no provider may take any.
+func ProviderChanges(before, after []Seat) []ProviderChange {
+	was := map[string]Seat{}
+	for _, seat := range before {
+		was[seat.Name] = seat
+	}
+	var changes []ProviderChange
+	for _, seat := range after {
+		if old, ok := was[seat.Name]; ok && old.Provider != seat.Provider && old.Provider != NoProvider {
+			changes = append(changes, ProviderChange{Seat: old, To: seat.Provider, Desk: old.Type.IsDesk() || seat.Type.IsDesk()})
+		}
+	}
+	return changes
 }
 
 func (t table) check(at Place) {
@@ -76,7 +135,7 @@ func (s Seat) check(at Place) {
 	if s.Provider == NoProvider && s.Disabled == "" {
 		at.At("provider").Faultf("only a disabled seat can have none: name a provider")
 	}
-	if strings.HasPrefix(s.Model, "-") || strings.ContainsFunc(s.Model, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }) {
+	if !isModel(s.Model) && s.Disabled == "" {
 		at.At("model").Faultf("%q is not a model's name: write one word, such as sonnet", s.Model)
 	}
 	for _, name := range slices.Sorted(maps.Keys(s.Env)) {
@@ -84,6 +143,10 @@ func (s Seat) check(at Place) {
 			at.At("env", name).Faultf("%s", problem)
 		}
 	}
+}
+
+func isModel(name string) bool {
+	return !strings.HasPrefix(name, "-") && !strings.ContainsFunc(name, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) })
 }
 
 func require[T interface {

@@ -44,6 +44,9 @@ func placeDurably(temp, path string, data []byte) error {
 	return syncPaths(filepath.Dir(path))
 }
 
+// flush is the way of every sync to the disk, so that a simulated power cut can tell what has arrived.
+var flush = func(file *os.File, sync func(*os.File) error) error { return sync(file) }
+
 // syncPaths syncs files and directories.
 func syncPaths(paths ...string) error {
 	for _, path := range paths {
@@ -51,7 +54,7 @@ func syncPaths(paths ...string) error {
 		if err != nil {
 			return err
 		}
-		if err := errors.Join(file.Sync(), file.Close()); err != nil {
+		if err := errors.Join(flush(file, (*os.File).Sync), file.Close()); err != nil {
 			return err
 		}
 	}

@@ -121,7 +121,7 @@ func (s *Store) recoverAll() ([]Problem, error) {
 	if log.mark.Boot, err = bootID(); err != nil {
 		return nil, err
 	}
-	return mended, errors.Join(log.saveMark(), syncData(log.File))
+	return mended, errors.Join(log.saveMark(), flush(log.File, syncData))
 }
 
 // openOrStartLog starts a log at the branch's tip where there is none to go by, as in a new or restored store.

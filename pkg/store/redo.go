@@ -184,7 +184,7 @@ func (l *redoLog) write(r record) (end int64, err error) {
 // retract spoils the record just written, so that a reboot cannot bring back a change that was refused.
 func (l *redoLog) retract() {
 	_, _ = l.WriteAt(make([]byte, frameSize), l.mark.End)
-	_ = syncData(l.File)
+	_ = flush(l.File, syncData)
 }
 
 func (l *redoLog) advance(commit plumbing.Hash, end int64) {

@@ -184,7 +184,7 @@ func (s *Store) isDurable(commit plumbing.Hash) bool {
 }
 
 func (s *Store) syncLog(log *os.File, commit plumbing.Hash) error {
-	if err := syncData(log); err != nil {
+	if err := flush(log, syncData); err != nil {
 		return fmt.Errorf("the newest change is in %s but may not survive a power cut: syncing %s: %w", s.dir, log.Name(), err)
 	}
 	s.durable.Store(&commit)

@@ -1,0 +1,5 @@
+//go:build !real
+
+package store
+
+const powerCutSeeds = 6

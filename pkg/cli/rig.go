@@ -1,5 +1,200 @@
 package cli
 
-import "github.com/spf13/cobra"
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"runtime"
+	"runtime/debug"
+	"slices"
+	"strings"
+	"syscall"
 
-func rigCommands(*app) []*cobra.Command { return nil }
+	"github.com/spf13/cobra"
+
+	"gitrig/pkg/fault"
+	"gitrig/pkg/files"
+	"gitrig/pkg/home"
+	"gitrig/pkg/maintain"
+	"gitrig/pkg/rig"
+	"gitrig/pkg/store"
+	"gitrig/pkg/text"
+)
+
+func rigCommands(a *app) []*cobra.Command {
+	return []*cobra.Command{initCommand(a), seatsCommand(a), checkCommand(a), installCommand(a), whereCommand(a), versionCommand(a)}
+}
+
+// undoable returns a context that a signal ends, for a command that tidies up after itself.
+func undoable(cmd *cobra.Command) (context.Context, context.CancelFunc) {
+	return signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+}
+
+func newRigFlags(cmd *cobra.Command, opts *maintain.InitOptions) *cobra.Command {
+	cmd.Flags().StringVar(&opts.Project.Repo, "repo", "", "the project: a git `URL`, a bare repository or your checkout")
+	cmd.Flags().StringVar(&opts.Project.Gate, "gate", "", "the `command` that must pass before a change lands")
+	cmd.Flags().StringVar(&opts.Project.Setup, "setup", "", "a `command` to run once in each new clone")
+	cmd.Flags().StringVar(&opts.Project.Branch, "branch", "", "the `branch` to land on (default: the repository's own)")
+	cmd.Flags().StringVar(&opts.Name, "name", "", "the rig's `name` (default: the directory's)")
+	return cmd
+}
+
+func initCommand(a *app) *cobra.Command {
+	var opts maintain.InitOptions
+	return newRigFlags(&cobra.Command{
+		Use:   "init DIR --repo URL|PATH --gate CMD",
+		Short: "Write, commit and install a new rig",
+		Long: "Write, commit and install a new rig, with seats for the agents that are installed.\n\n" +
+			"DIR becomes DEV, your clone of the rig's own files. If it already is such a clone, it is used as it is.",
+		Example: "  gitrig init ~/rigs/shop --repo ~/code/shop --gate 'go test ./...'",
+		Args:    cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if err := a.operatorOnly(cmd); err != nil {
+				return err
+			}
+			ctx, stop := undoable(cmd)
+			defer stop()
+			opts.Dir = args[0]
+			made, err := maintain.Init(ctx, opts)
+			if err == nil {
+				a.sayMade(made)
+			}
+			return err
+		},
+	}, &opts)
+}
+
+func (a *app) sayMade(made maintain.Made) {
+	a.say("Made the rig %s, with its files in %s.", made.Home.Name, made.Dev)
+	for _, name := range made.Rig.ProjectNames() {
+		a.say("Project %s: %s, gated by `%s`.", name, made.Rig.Projects[name].Repo, made.Rig.Projects[name].Gate)
+	}
+	a.say("")
+	a.seatTable(made.Rig.Seats)
+	a.say("")
+	switch len(made.Absent) {
+	case 0:
+	case 1:
+		a.say("%s is not installed, so it has no seats. Once it is, add its desks with `gitrig seats add`, and each agent will review the other's work.", made.Absent[0])
+	default:
+		a.say("Neither claude nor codex is installed, so the table has both. `gitrig doctor` says how to install them.")
+	}
+	a.sayFindings(made.Report)
+	if len(made.Needs) == 0 {
+		a.say("Next: `gitrig up`, then `gitrig ticket new TITLE`.")
+	}
+}
+
+func (a *app) sayFindings(report maintain.Report) {
+	for _, note := range report.Notes {
+		a.say("note: %s", text.Line(note.String()))
+	}
+	for _, need := range report.Needs {
+		a.say("To land work, the rig still needs %s.", need)
+	}
+}
+
+func checkCommand(a *app) *cobra.Command {
+	return a.withJSON(&cobra.Command{
+		Use:     "check [DIR]",
+		Short:   "Report every fault in the rig's files",
+		Long:    "Report every fault in the rig's files, with file and line, and exit 2 if there is one.\n\nIt checks DIR, or the rig's files that you stand in, or else DEV.",
+		Example: "  gitrig check",
+		Args:    cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			report, err := a.check(cmd.Context(), args)
+			if err != nil {
+				return err
+			}
+			err = a.show(report, func() {
+				a.sayFindings(report)
+				if len(report.Faults) == 0 {
+					a.say("No faults: %s, %s.", text.Count(len(report.Rig.Seats), "seat"), text.Count(len(report.Rig.Projects), "project"))
+				}
+			})
+			if err == nil && len(report.Faults) > 0 {
+				err = fmt.Errorf("%s in %s:\n%w", text.Count(len(report.Faults), "fault"), report.Rig.Dir, report.Faults.Err())
+			}
+			return err
+		},
+	})
+}
+
+func (a *app) check(ctx context.Context, args []string) (maintain.Report, error) {
+	h, err := a.home()
+	var dev string
+	if err == nil {
+		dev, err = h.Dev()
+	}
+	dir := dev
+	if len(args) == 1 {
+		dir = args[0]
+	} else if a.rigName == "" && files.Exists(rig.SeatsFile) && files.Exists(rig.SettingsFile) {
+		dir = "."
+	}
+	if dir == "" {
+		return maintain.Report{}, err
+	}
+	if dir, err = filepath.Abs(dir); err != nil {
+		return maintain.Report{}, err
+	}
+	if dev != "" && home.Within(dev, dir) && home.Within(dir, dev) {
+		return maintain.CheckNext(ctx, h, dir), nil
+	}
+	return maintain.Check(ctx, dir), nil
+}
+
+func whereCommand(a *app) *cobra.Command {
+	order := []string{"dev", "live", "state", "metrics", "seats", "logs"}
+	return a.withJSON(&cobra.Command{
+		Use:       "where [" + strings.Join(order, "|") + "]",
+		Short:     "Print where the rig keeps things",
+		Example:   "  cd \"$(gitrig where dev)\"",
+		Args:      cobra.MaximumNArgs(1),
+		ValidArgs: order,
+		RunE: func(_ *cobra.Command, args []string) error {
+			h, err := a.home()
+			if err != nil {
+				return err
+			}
+			dev, err := h.Dev()
+			if err != nil {
+				return err
+			}
+			places := map[string]string{"dev": dev, "live": h.Live(), "state": h.State(), "metrics": h.Metrics(), "seats": h.Seats(), "logs": h.Logs()}
+			if len(args) == 0 {
+				return a.show(places, func() {
+					for _, name := range order {
+						a.say("%-8s %s", name, places[name])
+					}
+				})
+			}
+			name := strings.ToLower(args[0])
+			if !slices.Contains(order, name) {
+				return fault.Invalid.Errorf("%q is not a place: use one of %s", args[0], strings.Join(order, ", "))
+			}
+			return a.show(map[string]string{name: places[name]}, func() { a.say("%s", places[name]) })
+		},
+	})
+}
+
+func versionCommand(a *app) *cobra.Command {
+	return a.withJSON(&cobra.Command{
+		Use:     "version",
+		Short:   "Print gitrig's version",
+		Example: "  gitrig version --json",
+		Args:    cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) error {
+			version := "(devel)"
+			if info, ok := debug.ReadBuildInfo(); ok {
+				version = info.Main.Version
+			}
+			platform := runtime.GOOS + "/" + runtime.GOARCH
+			return a.show(map[string]any{"version": version, "state_format": store.Format, "go": runtime.Version(), "platform": platform}, func() {
+				a.say("gitrig %s (state format %d, %s, %s)", version, store.Format, runtime.Version(), platform)
+			})
+		},
+	})
+}

@@ -18,6 +18,7 @@ import (
 	"gitrig/pkg/files"
 	"gitrig/pkg/git"
 	"gitrig/pkg/home"
+	"gitrig/pkg/rig"
 )
 
 // Edit collects the changes of one commit to DEV. Paths are relative to Dir, with slashes.
@@ -26,6 +27,7 @@ type Edit struct {
 
 	changes map[string]*content // nil deletes
 	taken   map[string]bool
+	working map[string]*content // what the work tree gets instead, where it keeps an uncommitted edit
 }
 
 // content is a file as git knows it.
@@ -42,7 +44,7 @@ func (c *content) mode() fs.FileMode {
 }
 
 func newEdit(dir string) *Edit {
-	return &Edit{Dir: dir, changes: map[string]*content{}, taken: map[string]bool{}}
+	return &Edit{Dir: dir, changes: map[string]*content{}, taken: map[string]bool{}, working: map[string]*content{}}
 }
 
 // Write sets a file's content.
@@ -53,6 +55,28 @@ func (e *Edit) Delete(path string) { e.changes[path] = nil }
 
 // Take says that the operator's uncommitted changes to a file belong in this commit. Without it they refuse the commit.
 func (e *Edit) Take(path string) { e.taken[path] = true }
+
+// revise changes the committed file and the work tree's alike, so that an uncommitted edit stays as that.
+func (e *Edit) revise(ctx context.Context, path string, change func([]byte) ([]byte, error)) error {
+	working, err := rig.ReadSaved(e.Dir, path)
+	if err == nil {
+		working, err = change(working)
+	}
+	if err != nil {
+		return err
+	}
+	committed, err := plainGit(e.Dir).Output(ctx, nil, "cat-file", "blob", "HEAD:"+path)
+	var revised []byte
+	if err == nil {
+		revised, err = change([]byte(committed))
+	}
+	if err != nil {
+		return fault.Refused.Errorf("commit your changes to %s first, as the committed file cannot be used: %w", path, err)
+	}
+	e.Write(path, revised)
+	e.taken[path], e.working[path] = true, &content{data: working}
+	return nil
+}
 
 // Commit is the one way in which gitrig changes DEV. Under DEV's lock it calls fn, which reads what it needs from
 // Edit.Dir and returns the commit's message. It commits the paths that fn names, on the branch that DEV is on, and
@@ -83,14 +107,15 @@ func Commit(ctx context.Context, h home.Rig, actor string, fn func(*Edit) (messa
 func openDev(h home.Rig) (git.Repo, error) {
 	dir, err := h.Dev()
 	if err == nil && !files.Exists(filepath.Join(dir, ".git")) {
-		err = fmt.Errorf("DEV is no longer at %s: move it back, run `gitrig init NEW-PLACE --name %s` if you moved it, or make it again with `git clone %s %s`", dir, h.Name, h.Live(), dir)
+		err = fmt.Errorf("DEV is no longer at %s: move it back or make it again with `git clone %s %s`", dir, h.Live(), dir)
 	}
 	return plainGit(dir), err
 }
 
 // plainGit runs git with none of the user's hooks, which are meant for their own commits.
-func plainGit(dir string) git.Repo {
-	return git.Repo{Dir: dir, Env: []string{"GIT_LITERAL_PATHSPECS=1", "GIT_CONFIG_PARAMETERS='core.hooksPath=/dev/null' 'core.fsmonitor=false'"}}
+func plainGit(dir string, settings ...string) git.Repo {
+	settings = append(settings, "core.hooksPath=/dev/null", "core.fsmonitor=false", "maintenance.auto=false")
+	return git.Repo{Dir: dir, Env: []string{"GIT_LITERAL_PATHSPECS=1", "GIT_CONFIG_PARAMETERS='" + strings.Join(settings, "' '") + "'"}}
 }
 
 // lock waits for a lock file, which stays in place and which no child inherits.
@@ -154,7 +179,9 @@ func (e *Edit) commit(ctx context.Context, actor, message string) (string, error
 	}
 	// Once begun, these few steps run to their end.
 	ctx = context.WithoutCancel(ctx)
-	if err = e.place(e.changes); err == nil {
+	after := maps.Clone(e.changes)
+	maps.Copy(after, e.working)
+	if err = e.place(after); err == nil {
 		_, err = dev.Output(ctx, strings.NewReader(built.indexInfo), "update-index", "-z", "--index-info")
 	}
 	if err == nil && built.id != "" {

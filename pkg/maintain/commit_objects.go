@@ -28,8 +28,12 @@ type builtCommit struct {
 // objects writes to a repository's object store.
 type objects struct{ *filesystem.Storage }
 
+func commonDir(ctx context.Context, repo git.Repo) (string, error) {
+	return repo.Run(ctx, "rev-parse", "--path-format=absolute", "--git-common-dir")
+}
+
 func buildCommit(ctx context.Context, repo git.Repo, parent string, changes map[string]*content, actor, message string) (builtCommit, error) {
-	gitDir, err := repo.Run(ctx, "rev-parse", "--path-format=absolute", "--git-common-dir")
+	gitDir, err := commonDir(ctx, repo)
 	if err != nil {
 		return builtCommit{}, err
 	}

@@ -137,7 +137,7 @@ func (r *Rig) open() *shelf {
 	}
 	s.Lock()
 	if s.spec == nil {
-		s.spec, s.agents, s.skills = readSpec(r.Dir, SpecFile), map[string]*agent{}, map[string]skill{}
+		s.spec, s.agents, s.skills = readSpec(r.Dir), map[string]*agent{}, map[string]skill{}
 		s.after, s.edges = s.spec.launchOrder()
 	}
 	return s

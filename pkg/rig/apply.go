@@ -2,48 +2,46 @@ package rig
 
 import (
 	"fmt"
-	"path/filepath"
 	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
 )
 
-// Apply returns the content of rig.yaml brought in step with a table, and each way in which it was not.
+// Apply returns the content of rig.yaml brought in step with the table, and each way in which it was not.
 // The table owns which members exist, their runtime and their model. All else stays as it is.
-func (r *Rig) Apply(seats []Seat) (content []byte, drift Faults, err error) {
-	spec, err := r.Spec()
-	if err != nil {
-		return nil, nil, err
-	}
-	saved, err := readLimited(filepath.Join(r.Dir, SpecFile))
-	if err != nil {
+func (r *Rig) Apply(saved []byte) (content []byte, drift Faults, err error) {
+	spec := decodeSpec(SpecFile, saved)
+	if err := spec.doc.Faults.Err(); err != nil {
 		return nil, nil, err
 	}
 	a := &applier{spec: spec, imported: r.OpenRig, seats: map[string]Seat{}, gone: map[string]bool{}}
-	for _, seat := range seats {
+	for _, seat := range r.Seats {
 		a.seats[seat.Name] = seat
 	}
 	content, err = rewrite(SpecFile, saved, func(root *yaml.Node) *yaml.Node {
 		pods := itemsOf(root, "pods")
-		if len(pods) != len(spec.Pods) {
-			a.raced = true
-			return root
-		}
 		for p := range pods {
 			pods[p] = a.updatePod(pods[p], &spec.Pods[p])
 		}
-		for _, seat := range seats {
+		for _, seat := range r.Seats {
 			if _, listed := spec.Member(seat.Name); !listed {
 				pods = a.addMember(pods, seat)
 			}
 		}
 		return a.dropEdges(withItems(root, "pods", a.dropEmptied(pods)), "")
 	})
-	if a.raced {
-		return nil, nil, fmt.Errorf("%s changed while it was being read: try again", SpecFile)
-	}
 	return content, a.drift, err
+}
+
+// Drift lists the ways in which rig.yaml is out of step with the table.
+func (r *Rig) Drift() Faults {
+	saved, err := ReadSaved(r.Dir, SpecFile)
+	if err != nil || len(r.table.Faults) > 0 {
+		return nil // those have faults of their own
+	}
+	_, drift, _ := r.Apply(saved)
+	return drift
 }
 
 type applier struct {
@@ -52,7 +50,6 @@ type applier struct {
 	seats    map[string]Seat
 	gone     map[string]bool // the logical ids of removed members, and the ids of their pods
 	drift    Faults
-	raced    bool
 }
 
 func (a *applier) differs(at Place, format string, args ...any) {
@@ -60,13 +57,8 @@ func (a *applier) differs(at Place, format string, args ...any) {
 }
 
 func (a *applier) updatePod(node *yaml.Node, pod *Pod) *yaml.Node {
-	members := itemsOf(node, "members")
-	if len(members) != len(pod.Members) {
-		a.raced = true
-		return node
-	}
 	var kept []*yaml.Node
-	for i, before := range members {
+	for i, before := range itemsOf(node, "members") {
 		m := &pod.Members[i]
 		seat, seated := a.seats[m.Seat]
 		if !seated {

@@ -27,7 +27,12 @@ type Brief struct {
 	After []string
 	// Digest changes whenever the guidance, the content of a skill or a variable does.
 	Digest string
+	// SkillsDigest changes only with the skills.
+	SkillsDigest string
 }
+
+// OpenRigCommand is the name under which gitrig answers as OpenRig does, in the seats of an imported rig.
+const OpenRigCommand = "rig"
 
 // BridgeFile tells the seats of an imported rig how work flows here.
 const BridgeFile = "GITRIG.md"
@@ -73,7 +78,7 @@ func (r *Rig) brief(s *shelf, seat Seat) *briefing {
 	maps.Copy(b.Env, seat.Env)
 	if r.OpenRig {
 		b.Env["OPENRIG_SESSION_NAME"], b.Env["OPENRIG_RUNTIME"] = spec.Address(seat.Name), seat.Provider.Runtime()
-		b.Allowed = []string{"rig"}
+		b.Allowed = []string{OpenRigCommand}
 	}
 	if seat.Provider == Shell {
 		if len(m.Startup.Files)+len(m.Startup.Actions) > 0 {
@@ -89,7 +94,8 @@ func (r *Rig) brief(s *shelf, seat Seat) *briefing {
 		b.Startup, b.Resume = nil, nil
 	}
 	b.Guidance = strings.Join(b.sections, "\n\n")
-	b.Digest = fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q %q %q", b.Guidance, b.digests, b.Env)))
+	b.SkillsDigest = fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q", b.digests)))
+	b.Digest = fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q %q %q", b.Guidance, b.SkillsDigest, b.Env)))
 	return b
 }
 

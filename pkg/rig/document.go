@@ -78,6 +78,15 @@ func (d *Document) decode(saved []byte, into any) {
 	d.At().assign(reflect.ValueOf(into).Elem())
 }
 
+// ReadSaved returns a file of the rig in dir as it was saved.
+func ReadSaved(dir, file string) ([]byte, error) {
+	saved, err := readLimited(filepath.Join(dir, file))
+	if err != nil {
+		return nil, Faults{{File: file, Text: describe(err)}}.Err()
+	}
+	return saved, nil
+}
+
 var errTooLarge = errors.New("the file is larger than 1 MiB, which is the limit: shorten or split it")
 
 func readLimited(path string) ([]byte, error) {

@@ -20,6 +20,7 @@ type Settings struct {
 	BackupSettings
 	ClusterSettings
 	MaintainSettings
+	SandboxSettings
 }
 
 // Project is one repository that the rig works on.
@@ -60,15 +61,11 @@ func (s *Settings) check(at Place) {
 	s.BackupSettings.check(at)
 	s.ClusterSettings.check(at)
 	s.MaintainSettings.check(at)
+	s.SandboxSettings.check(at)
 }
 
 func (p *Project) check(at Place) {
-	p.Repo, p.Branch = strings.TrimSpace(p.Repo), strings.TrimSpace(p.Branch)
-	if below, ok := strings.CutPrefix(p.Repo, "~/"); ok {
-		if dir, err := os.UserHomeDir(); err == nil {
-			p.Repo = filepath.Join(dir, below)
-		}
-	}
+	p.Repo, p.Branch = ExpandHome(strings.TrimSpace(p.Repo)), strings.TrimSpace(p.Branch)
 	if problem := RepoProblem(p.Repo); problem != "" {
 		at.At("repo").Faultf("%s", problem)
 	}
@@ -93,6 +90,15 @@ func (p *Project) check(at Place) {
 		}
 	}
 	p.ProjectLanding.check(at)
+}
+
+// ExpandHome replaces a leading ~/ as a shell would.
+func ExpandHome(path string) string {
+	rest, ok := strings.CutPrefix(path, "~/")
+	if dir, err := os.UserHomeDir(); ok && err == nil {
+		return filepath.Join(dir, rest)
+	}
+	return path
 }
 
 // IsURL reports whether git takes repo for an address and not for a path: it has a colon before any slash.

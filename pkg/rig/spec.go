@@ -104,9 +104,17 @@ func (p Provider) Runtime() string {
 	}
 }
 
-func readSpec(dir, file string) *Spec {
+func readSpec(dir string) *Spec {
+	saved, err := readLimited(filepath.Join(dir, SpecFile))
+	if err != nil {
+		return &Spec{doc: &Document{File: SpecFile, Faults: Faults{{File: SpecFile, Text: describe(err)}}}}
+	}
+	return decodeSpec(SpecFile, saved)
+}
+
+func decodeSpec(file string, saved []byte) *Spec {
 	s := &Spec{doc: &Document{File: file, foreign: true}, members: map[string]*Member{}}
-	s.doc.read(dir, s)
+	s.doc.decode(saved, s)
 	s.index()
 	return s
 }

@@ -1,11 +1,14 @@
 package rig
 
 import (
+	"cmp"
+	"errors"
 	"maps"
 	"slices"
 	"strings"
 	"unicode"
 
+	"gitrig/pkg/fault"
 	"gitrig/pkg/files"
 )
 
@@ -70,6 +73,31 @@ func DecodeTable(saved []byte) ([]Seat, Faults) {
 	doc := Decode(SeatsFile, saved, &rows)
 	rows.check(doc.At())
 	return rows.Seats, doc.Faults
+}
+
+// CheckRows checks a table that a command has made. Its error names no line, as the file does not have one yet.
+func CheckRows(encoded []byte) error {
+	_, faults := DecodeTable(encoded)
+	var problems []error
+	for _, f := range faults {
+		_, problem, _ := strings.Cut(f.Text, "].")
+		problems = append(problems, fault.Invalid.Errorf("%s", cmp.Or(problem, f.Text)))
+	}
+	return errors.Join(problems...)
+}
+
+// Choose matches a word, in any letter case, to one of a type's values.
+func Choose[T enumeration](what, word string) (T, error) {
+	var none T
+	if i := indexFold(none.Choices(), word); i >= 0 {
+		return T(none.Choices()[i]), nil
+	}
+	return none, fault.Invalid.Errorf("%q is not a %s: use one of %s", word, what, strings.Join(none.Choices(), ", "))
+}
+
+type enumeration interface {
+	~string
+	Choice
 }
 
 // ProviderChange is a seat that two tables give different providers.
@@ -149,10 +177,7 @@ func isModel(name string) bool {
 	return !strings.HasPrefix(name, "-") && !strings.ContainsFunc(name, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) })
 }
 
-func require[T interface {
-	~string
-	Choice
-}](at Place, key string, value T) {
+func require[T enumeration](at Place, key string, value T) {
 	if value == "" {
 		at.At(key).Faultf("missing: write one of %s", strings.Join(value.Choices(), ", "))
 	}

@@ -1,0 +1,256 @@
+package maintain
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"time"
+
+	"gitrig/pkg/fault"
+	"gitrig/pkg/git"
+	"gitrig/pkg/home"
+	"gitrig/pkg/rig"
+	"gitrig/pkg/text"
+)
+
+// Install checks DEV's main and fast-forwards LIVE to it. After an error of kind Refused nothing has changed.
+// The output of the rig's tests goes to progress.
+func Install(ctx context.Context, h home.Rig, actor string, progress io.Writer) (Plan, error) {
+	if err := CheckDevSettled(ctx, h); err != nil {
+		return Plan{}, err
+	}
+	return installRevision(ctx, h, mainRef, actor, progress)
+}
+
+const mainRef = "refs/heads/" + MainBranch
+
+func installRevision(ctx context.Context, h home.Rig, revision, actor string, progress io.Writer) (Plan, error) {
+	c, err := Stage(ctx, h, revision)
+	if err != nil {
+		return Plan{}, err
+	}
+	defer c.Close()
+	if err := c.Check(ctx); err != nil || c.From == c.To {
+		return c.Plan, err
+	}
+	if err := c.Test(ctx, progress); err != nil {
+		return c.Plan, err
+	}
+	return c.Plan, c.Activate(ctx, actor, progress)
+}
+
+// PreviewInstall returns what Install would do, and each refusal that it would meet before the rig's tests.
+func PreviewInstall(ctx context.Context, h home.Rig) (Plan, error) {
+	unsettled := CheckDevSettled(ctx, h)
+	if unsettled != nil && !fault.Is(unsettled, fault.Refused) {
+		return Plan{}, unsettled
+	}
+	c, err := Stage(ctx, h, mainRef)
+	if err != nil {
+		return Plan{}, errors.Join(unsettled, err)
+	}
+	defer c.Close()
+	return c.Plan, errors.Join(unsettled, c.Check(ctx))
+}
+
+// CheckDevSettled refuses a DEV that is off main or has uncommitted changes.
+func CheckDevSettled(ctx context.Context, h home.Rig) error {
+	dev, err := openDev(h)
+	if err != nil {
+		return err
+	}
+	branch, err := currentBranch(ctx, dev)
+	if err == nil && branch != MainBranch {
+		err = fault.Refused.Errorf("DEV (%s) is on %s, and only %s is installed: merge your work into %[3]s and switch to it, or run `gitrig retool`",
+			dev.Dir, cmp.Or(branch, "no branch"), MainBranch)
+	}
+	return errors.Join(err, CheckDevCommitted(ctx, h))
+}
+
+// CheckDevCommitted refuses a DEV with uncommitted changes, on any branch.
+func CheckDevCommitted(ctx context.Context, h home.Rig) error {
+	dev, err := openDev(h)
+	if err != nil {
+		return err
+	}
+	changed, err := uncommitted(ctx, dev)
+	if err == nil && len(changed) > 0 {
+		err = fault.Refused.Errorf("DEV (%s) has uncommitted changes to %s: commit or undo them", dev.Dir, someOf(changed))
+	}
+	return err
+}
+
+// Candidate is a commit of DEV, checked out beside LIVE and ready to take its place. Each of its checks changes
+// nothing, and can be called by itself.
+type Candidate struct {
+	Plan
+	Report Report
+
+	home    home.Rig
+	dev     git.Repo
+	dir     string
+	liveDir string
+}
+
+// Stage checks out a revision of DEV. The caller closes the candidate.
+func Stage(ctx context.Context, h home.Rig, revision string) (*Candidate, error) {
+	dev, err := openDev(h)
+	if err != nil {
+		return nil, err
+	}
+	return stage(ctx, h, dev, revision)
+}
+
+func stage(ctx context.Context, h home.Rig, dev git.Repo, revision string) (c *Candidate, err error) {
+	c = &Candidate{home: h, dev: dev}
+	if c.To, err = dev.Resolve(ctx, revision); err != nil {
+		return nil, err
+	} else if c.To == "" {
+		return nil, fault.Refused.Errorf("DEV (%s) has no commit on %s: create the branch there", dev.Dir, strings.TrimPrefix(revision, "refs/heads/"))
+	}
+	if c.liveDir, c.From, err = liveVersion(ctx, h); err != nil {
+		return nil, err
+	}
+	if c.dir, err = checkOut(ctx, h, dev, c.To); err != nil {
+		return nil, err
+	}
+	c.Report = CheckNext(ctx, h, c.dir)
+	if err := c.describe(ctx); err != nil {
+		c.Close()
+		return nil, err
+	}
+	return c, nil
+}
+
+// Close removes the candidate's files, unless they have become LIVE.
+func (c *Candidate) Close() { _ = os.RemoveAll(c.dir) }
+
+// Check makes every check but the rig's own tests, and returns all the refusals together.
+func (c *Candidate) Check(ctx context.Context) error {
+	return errors.Join(c.CheckLive(ctx), c.CheckFiles(), c.CheckRunning())
+}
+
+// CheckLive refuses when LIVE has local changes, or a commit that the candidate lacks.
+func (c *Candidate) CheckLive(ctx context.Context) error {
+	if c.liveDir == "" {
+		return nil
+	}
+	live := c.home.Live()
+	changed, err := uncommitted(ctx, liveGit(c.liveDir))
+	if err == nil && len(changed) > 0 {
+		err = fault.Refused.Errorf("LIVE has local changes to %s: make any that you want in DEV, and set them aside with `git -C %s stash -u`", someOf(changed), live)
+	}
+	if follows, followErr := c.followsLive(ctx); followErr != nil {
+		return followErr
+	} else if !follows {
+		err = errors.Join(err, fault.Refused.Errorf("LIVE has the commit %s, which DEV lacks, and LIVE only moves forward: bring it in with `git -C %s pull --no-rebase %s HEAD`",
+			git.Short(c.From), c.dev.Dir, live))
+	}
+	return err
+}
+
+// followsLive needs no walk, since the candidate's repository holds its own history and no other commit.
+func (c *Candidate) followsLive(ctx context.Context) (bool, error) {
+	if c.From == "" {
+		return false, nil
+	}
+	found, err := liveGit(c.dir).Resolve(ctx, c.From)
+	return found != "", err
+}
+
+// CheckFiles refuses what `gitrig check` does, a desk's change of provider included.
+func (c *Candidate) CheckFiles() error {
+	if faults := c.Report.Faults; len(faults) > 0 {
+		return fault.Refused.Errorf("`gitrig check` finds %s in commit %s, to mend in DEV:\n%s", text.Count(len(faults), "fault"), git.Short(c.To), faults)
+	}
+	return nil
+}
+
+// CheckRunning refuses to change the provider of a seat that is running now.
+func (c *Candidate) CheckRunning() error {
+	live, _ := rig.Read(c.home.Live())
+	var refusals []error
+	for _, change := range rig.ProviderChanges(live.Seats, c.Report.Rig.Seats) {
+		if !change.Desk && change.To != "" && isRunning(c.home, change.Seat.Name) {
+			refusals = append(refusals, fault.Refused.Errorf("%s is running, and its provider would change from %s to %s: run `gitrig drain start REASON` and then `gitrig retool`, or install after `gitrig down`",
+				change.Seat.Name, change.Seat.Provider, change.To))
+		}
+	}
+	return errors.Join(refusals...)
+}
+
+// Test runs the rig's own `check` command. It gets a checkout of its own, so that it tests exactly the candidate
+// and leaves nothing in DEV or LIVE.
+func (c *Candidate) Test(ctx context.Context, output io.Writer) error {
+	command := c.Report.Rig.Check
+	if strings.TrimSpace(command) == "" {
+		return nil
+	}
+	dir, err := checkOut(ctx, c.home, c.dev, c.To)
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(dir)
+	_, _ = fmt.Fprintf(output, "running the rig's tests on %s: %s\n", git.Short(c.To), text.Line(command))
+	cmd := exec.CommandContext(ctx, "sh", "-c", command)
+	cmd.Dir, cmd.Stdout, cmd.Stderr = dir, output, output
+	cmd.SysProcAttr, cmd.WaitDelay = &syscall.SysProcAttr{Setpgid: true}, time.Second
+	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGTERM) }
+	switch err := cmd.Run(); {
+	case ctx.Err() != nil:
+		return fmt.Errorf("the rig's tests were stopped, and LIVE is as it was: %w", ctx.Err())
+	case err != nil && !errors.Is(err, exec.ErrWaitDelay):
+		return fault.Refused.Errorf("the rig's tests fail on commit %s (`%s`: %w): mend them in DEV and commit", git.Short(c.To), command, err)
+	}
+	return nil
+}
+
+// Activate prepares the candidate's environments and makes it LIVE. As time has passed, it makes Check again.
+func (c *Candidate) Activate(ctx context.Context, actor string, progress io.Writer) error {
+	if err := c.CheckFiles(); err != nil {
+		return err
+	}
+	if err := prepareEnvironments(ctx, c.home, c.Report.Rig, progress); err != nil {
+		return fault.Refused.Errorf("%w", err)
+	}
+	unlock, err := lock(ctx, c.home.Private("install.lock"))
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	switch _, installed, err := liveVersion(ctx, c.home); {
+	case err != nil || installed == c.To:
+		return err
+	case installed != c.From:
+		return fault.Refused.Errorf("LIVE moved to %s during this install: run it again", git.Short(installed))
+	}
+	if err := c.Check(ctx); err != nil {
+		return err
+	}
+	if err := c.swap(); err != nil {
+		return err
+	}
+	if err := recordInstall(c.home, actor, c.Plan); err != nil {
+		return fmt.Errorf("%s is installed, but the journal could not be told: %w", git.Short(c.To), err)
+	}
+	return nil
+}
+
+func (c *Candidate) swap() error {
+	if c.Report.Rig.OpenRig {
+		if err := os.MkdirAll(c.home.Bin(), 0o700); err != nil {
+			return err
+		}
+		if err := link(filepath.Base(c.home.Binary()), filepath.Join(c.home.Bin(), rig.OpenRigCommand)); err != nil {
+			return err
+		}
+	}
+	return moveLive(c.home, c.dir)
+}

@@ -1,0 +1,54 @@
+package maintain
+
+import (
+	"cmp"
+	"context"
+	"io"
+	"path/filepath"
+	"time"
+
+	"github.com/fsnotify/fsnotify"
+
+	"gitrig/pkg/home"
+)
+
+// rescanEvery covers the events that a watch misses.
+const rescanEvery = 5 * time.Second
+
+// WatchInstall tries to install DEV's main now and after each commit to it, until ctx ends. It reports every try.
+// Only commits count, so the operator may go on editing, on any branch.
+func WatchInstall(ctx context.Context, h home.Rig, actor string, progress io.Writer, report func(Plan, error)) error {
+	dev, err := openDev(h)
+	if err != nil {
+		return err
+	}
+	gitDir, err := commonDir(ctx, dev)
+	if err != nil {
+		return err
+	}
+	watcher, err := fsnotify.NewWatcher()
+	if err != nil {
+		return err
+	}
+	defer watcher.Close()
+	if err := watcher.Add(filepath.Join(gitDir, "refs", "heads")); err != nil {
+		return err
+	}
+	for tried := "nothing"; ; {
+		tip, err := dev.Resolve(ctx, mainRef)
+		if err != nil && ctx.Err() == nil {
+			return err
+		}
+		if tip != tried && ctx.Err() == nil {
+			tried = tip
+			report(installRevision(ctx, h, cmp.Or(tip, mainRef), actor, progress))
+		}
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-watcher.Events:
+		case <-watcher.Errors:
+		case <-time.After(rescanEvery):
+		}
+	}
+}

@@ -86,9 +86,9 @@ func (a *app) changeSeats(cmd *cobra.Command, change func(context.Context, home.
 
 // seatFlags are the parts of a row that add and set take.
 type seatFlags struct {
-	cmd                          *cobra.Command
+	cmd                         *cobra.Command
 	kind, tier, provider, model string
-	variables                    []string
+	variables                   []string
 }
 
 func (f *seatFlags) bind(cmd *cobra.Command) *cobra.Command {

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -24,7 +25,7 @@ import (
 )
 
 func rigCommands(a *app) []*cobra.Command {
-	return []*cobra.Command{initCommand(a), seatsCommand(a), checkCommand(a), installCommand(a), whereCommand(a), versionCommand(a)}
+	return []*cobra.Command{initCommand(a), importCommand(a), seatsCommand(a), checkCommand(a), installCommand(a), whereCommand(a), versionCommand(a)}
 }
 
 // undoable returns a context that a signal ends, for a command that tidies up after itself.
@@ -59,20 +60,64 @@ func initCommand(a *app) *cobra.Command {
 			opts.Dir = args[0]
 			made, err := maintain.Init(ctx, opts)
 			if err == nil {
-				a.sayMade(made)
+				a.sayMade(made, func() { a.seatTable(made.Rig.Seats) })
 			}
 			return err
 		},
 	}, &opts)
 }
 
-func (a *app) sayMade(made maintain.Made) {
+func importCommand(a *app) *cobra.Command {
+	var opts maintain.InitOptions
+	return newRigFlags(&cobra.Command{
+		Use:   "import RIG.YAML DIR [--repo URL|PATH --gate CMD]",
+		Short: "Make a rig from an OpenRig spec",
+		Long: "Make a rig from an OpenRig spec, with a seat for every member and a copy of the files that it names.\n\n" +
+			"Whatever is missing or has no effect is named. A member that cannot run stays stopped, with the reason.",
+		Example: "  gitrig import ~/team/rig.yaml ~/rigs/shop --repo ~/code/shop --gate 'npm test'",
+		Args:    cobra.ExactArgs(2),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if err := a.operatorOnly(cmd); err != nil {
+				return err
+			}
+			ctx, stop := undoable(cmd)
+			defer stop()
+			opts.Dir = args[1]
+			imported, err := maintain.Import(ctx, args[0], opts)
+			if err == nil {
+				a.sayMade(imported.Made, func() { a.sayGuesses(imported.Guesses) })
+			}
+			return err
+		},
+	}, &opts)
+}
+
+func (a *app) sayGuesses(guesses []rig.Guess) {
+	rows := [][]string{{"SEAT", "PROVIDER", "MODEL", "TYPE", "GUESSED FROM"}}
+	for _, g := range guesses {
+		rows = append(rows, []string{g.Name, string(g.Provider), cmp.Or(g.Model, "-"), string(g.Type), g.From})
+	}
+	a.table(rows)
+	a.say("\nCheck the types, as builders, reviewers and integrators are handed tickets: `gitrig seats set SEAT --type TYPE` changes one.")
+	for _, g := range guesses {
+		if g.Disabled == "" {
+			continue
+		}
+		remedy := "--enable"
+		if g.Provider == rig.NoProvider {
+			remedy = "claude --enable"
+		}
+		a.say("%s stays stopped: %s. To run it after all: `gitrig seats set %[1]s %[3]s`.", g.Name, g.Disabled, remedy)
+	}
+}
+
+func (a *app) sayMade(made maintain.Made, seats func()) {
 	a.say("Made the rig %s, with its files in %s.", made.Home.Name, made.Dev)
 	for _, name := range made.Rig.ProjectNames() {
 		a.say("Project %s: %s, gated by `%s`.", name, made.Rig.Projects[name].Repo, made.Rig.Projects[name].Gate)
 	}
 	a.say("")
-	a.seatTable(made.Rig.Seats)
+	seats()
 	a.say("")
 	switch len(made.Absent) {
 	case 0:

@@ -61,7 +61,10 @@ func Init(ctx context.Context, opts InitOptions) (Made, error) {
 				return nil, err
 			}
 		}
-		return contents, setTable(contents, name, seats)
+		if contents[rig.SpecFile].data, err = rig.NameSpec(contents[rig.SpecFile].data, name); err != nil {
+			return nil, err
+		}
+		return contents, setTable(contents, seats)
 	})
 	made.Absent = absent
 	return made, err

@@ -74,17 +74,14 @@ func defaultTable(contents map[string]*content, absent []rig.Provider) ([]rig.Se
 	return seats, faults.Err()
 }
 
-// setTable gives the template its name and its seats.
-func setTable(contents map[string]*content, name string, seats []rig.Seat) error {
+// setTable writes seats.json, and brings rig.yaml in step.
+func setTable(contents map[string]*content, seats []rig.Seat) error {
 	table, err := rig.EncodeTable(seats)
 	if err != nil {
 		return err
 	}
-	spec, err := rig.NameSpec(contents[rig.SpecFile].data, name)
-	if err != nil {
-		return err
-	}
-	spec, _, err = (&rig.Rig{Seats: seats}).Apply(spec)
+	_, imported := contents[rig.BridgeFile]
+	spec, _, err := (&rig.Rig{Seats: seats, Settings: rig.Settings{OpenRig: imported}}).Apply(contents[rig.SpecFile].data)
 	contents[rig.SeatsFile], contents[rig.SpecFile] = &content{data: table}, &content{data: spec}
 	return err
 }

@@ -66,7 +66,10 @@ func (a *applier) updatePod(node *yaml.Node, pod *Pod) *yaml.Node {
 			a.differs(m.at, "%s is not in %s", m.Seat, SeatsFile)
 			continue
 		}
-		after := a.updateMember(before, seat)
+		after := before
+		if seat.Provider != NoProvider {
+			after = a.updateMember(before, seat)
+		}
 		if after != before {
 			a.differs(m.at, "%s differs from its row in %s", m.Seat, SeatsFile)
 		}
@@ -76,9 +79,6 @@ func (a *applier) updatePod(node *yaml.Node, pod *Pod) *yaml.Node {
 }
 
 func (a *applier) updateMember(node *yaml.Node, seat Seat) *yaml.Node {
-	if seat.Provider == NoProvider && textOf(node, "cwd")+textOf(node, "runtime") != "" {
-		return node
-	}
 	runtime, ref := seat.Provider.Runtime(), textOf(node, "agent_ref")
 	if runtime == runtimeTerminal {
 		node = withText(withText(node, "agent_ref", terminalAgent), "profile", terminalProfile)

@@ -308,6 +308,11 @@ func (b *briefing) addStartup(at Place, dir string, block startup) {
 	}
 }
 
+// IsSlashCommand reports whether a start-up message is a command of the agent's own, which works only when typed.
+func IsSlashCommand(message string) bool {
+	return strings.HasPrefix(message, "/") && !strings.Contains(message, "\n")
+}
+
 const (
 	onFreshStart = "fresh_start"
 	onRestore    = "restore"

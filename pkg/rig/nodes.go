@@ -100,6 +100,17 @@ func withItems(m *yaml.Node, key string, items []*yaml.Node) *yaml.Node {
 	return with(m, key, list)
 }
 
+func withEach(m *yaml.Node, key string, edit func(item *yaml.Node) *yaml.Node) *yaml.Node {
+	if list := resolved(valueOf(m, key)); list == nil || list.Kind != yaml.SequenceNode {
+		return m
+	}
+	items := itemsOf(m, key)
+	for i, item := range items {
+		items[i] = edit(item)
+	}
+	return withItems(m, key, items)
+}
+
 // rewrite applies an edit to a YAML file, and keeps its comments, anchors, order and blank lines.
 // An edit that changes nothing returns the file byte for byte.
 func rewrite(file string, saved []byte, edit func(root *yaml.Node) *yaml.Node) ([]byte, error) {

@@ -133,8 +133,18 @@ func (a *app) sayMade(made maintain.Made, seats func()) {
 }
 
 func (a *app) sayFindings(report maintain.Report) {
+	// One cause is often met in many places.
+	var causes []string
+	places := map[string][]string{}
 	for _, note := range report.Notes {
-		a.say("note: %s", text.Line(note.String()))
+		place, cause := note.Split()
+		if places[cause] == nil {
+			causes = append(causes, cause)
+		}
+		places[cause] = append(places[cause], text.Line(place))
+	}
+	for _, cause := range causes {
+		a.say("note: %s\n    %s", text.Line(cause), strings.Join(places[cause], "\n    "))
 	}
 	for _, need := range report.Needs {
 		a.say("To land work, the rig still needs %s.", need)

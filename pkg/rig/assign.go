@@ -153,7 +153,7 @@ func (p Place) assignStruct(v reflect.Value) {
 		at := p.under(e)
 		switch i := indexFold(known.keys, e.key.Value); {
 		case i < 0 && p.doc.foreign:
-			at.notef("%s", whyIgnored(e.key.Value))
+			at.noteIgnored(e.key.Value)
 		case i < 0:
 			at.Faultf("unknown key: use one of %s", strings.Join(known.keys, ", "))
 		case at.isFirst(lines, known.keys[i]):

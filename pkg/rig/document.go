@@ -200,7 +200,7 @@ func (p Place) fault(format string, args ...any) Fault {
 	if p.path != "" {
 		said = p.path + ": " + said
 	}
-	return Fault{File: p.doc.File, Line: p.line, Text: said}
+	return Fault{File: p.doc.File, Line: p.line, Text: said, key: p.path}
 }
 
 func (p Place) misreadf(format string, args ...any) {

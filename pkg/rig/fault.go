@@ -14,13 +14,25 @@ type Fault struct {
 	File string `json:"file"`           // relative to the rig's directory
 	Line int    `json:"line,omitempty"` // 0 when the fault is the whole file's
 	Text string `json:"text"`           // the cause and the remedy
+
+	key string // the path of the value, if Text starts with one
 }
 
-func (f Fault) String() string {
+func (f Fault) String() string { return f.position() + ": " + f.Text }
+
+func (f Fault) position() string {
 	if f.Line == 0 {
-		return fmt.Sprintf("%s: %s", f.File, f.Text)
+		return f.File
 	}
-	return fmt.Sprintf("%s:%d: %s", f.File, f.Line, f.Text)
+	return fmt.Sprintf("%s:%d", f.File, f.Line)
+}
+
+// Split returns where the fault is, down to the key, and what is wrong there.
+func (f Fault) Split() (place, cause string) {
+	if f.key == "" {
+		return f.position(), f.Text
+	}
+	return f.position() + ": " + f.key, strings.TrimPrefix(f.Text, f.key+": ")
 }
 
 // Faults is all that a reader found wrong.

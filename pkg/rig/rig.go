@@ -101,10 +101,12 @@ func (r *Rig) Project(name string) (string, Project, error) {
 // NeedsProject is the remedy for a rig without a project.
 const NeedsProject = "give one its `repo` and `gate` under `projects` in gitrig.yaml, commit, and run `gitrig install`"
 
-// Orchestrator returns the planner with "orchestrator" in its name, or else the first planner that is not helm.
+// Orchestrator returns the planner whose name says that it leads, or else the first planner that is not helm.
 func (r *Rig) Orchestrator() (Seat, bool) {
-	if seat, ok := r.first(func(s Seat) bool { return s.Disabled == "" && s.isPlannerCalled("orchestrator") }); ok {
-		return seat, true
+	for _, word := range []string{"orchestrator", "lead"} {
+		if seat, ok := r.first(func(s Seat) bool { return s.Disabled == "" && s.isPlannerCalled(word) }); ok {
+			return seat, true
+		}
 	}
 	return r.first(func(s Seat) bool { return s.Disabled == "" && s.Type == Planner && !s.isPlannerCalled("helm") })
 }

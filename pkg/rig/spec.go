@@ -1,10 +1,15 @@
 package rig
 
 import (
+	"cmp"
 	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"gitrig/pkg/text"
 )
 
 // Spec is the part of rig.yaml, an OpenRig spec, that gitrig acts on or that only describes.
@@ -217,6 +222,26 @@ func (s *Spec) launchOrder() (after map[string][]string, broken Faults) {
 		}
 	}
 	return after, broken
+}
+
+// noteIgnored names a key that has no effect, with the names that it lists. An empty one loses nothing.
+func (p Place) noteIgnored(key string) {
+	if !p.Present() || p.node.Kind != yaml.ScalarNode && len(p.node.Content) == 0 {
+		return
+	}
+	var listed []string
+	for _, item := range p.node.Content {
+		if name := cmp.Or(textOf(item, "id"), resolved(item).Value); name != "" && p.node.Kind == yaml.SequenceNode {
+			listed = append(listed, name)
+		}
+	}
+	if p.node.Kind == yaml.ScalarNode {
+		listed = []string{p.node.Value}
+	}
+	if len(listed) > 0 {
+		p.path += " (" + text.Clip(strings.Join(listed, ", "), 200) + ")"
+	}
+	p.notef("%s", whyIgnored(key))
 }
 
 // whyIgnored says what becomes of a key of OpenRig's that gitrig does not act on.

@@ -116,6 +116,8 @@ func (c config) settings(launch provider.Launch) object {
 		"permissions":                       permissions(launch),
 		"skipDangerousModePermissionPrompt": true,
 		"crossSessionInbound":               "accept",
+		// It would add a URL handler to the user's desktop.
+		"disableDeepLinkRegistration": "disable",
 		// Each of these would call the model while the seat is idle or held.
 		"autoContinueAtUsageLimit": false,
 		"promptSuggestionEnabled":  false,

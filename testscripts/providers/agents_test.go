@@ -1,0 +1,314 @@
+//go:build real
+
+package providers
+
+import (
+	"os"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"gitrig/pkg/files"
+	"gitrig/pkg/provider"
+	"gitrig/testscripts/mockmodel"
+)
+
+func TestAgentContract(t *testing.T) {
+	if mockmodel.Isolated(t) {
+		run(t, contract, mockmodel.Claude, mockmodel.Codex)
+	}
+}
+
+func TestAgents(t *testing.T) {
+	if !mockmodel.Isolated(t) {
+		return
+	}
+	run(t, cases{
+		"is briefed and measured":    briefedAndMeasured,
+		"builds without a prompt":    buildsWithoutAPrompt,
+		"asks, then goes on":         asksThenGoesOn,
+		"has no guard when confined": confined,
+		"tells limits apart":         limits,
+		"follows the login":          followsTheLogin,
+		"is interrupted":             interrupted,
+		"takes mail in mid-turn":     mailInMidTurn,
+		"resumes after kill -9":      resumes,
+		"follows a cleared session":  cleared,
+	}, mockmodel.Claude, mockmodel.Codex)
+	run(t, cases{
+		"falls back to a guarded paste": guardedPaste,
+		"points to text that it alters": alteredText,
+		"uses a Console key":            consoleKey,
+	}, mockmodel.Claude)
+}
+
+func (s *seat) keys(keys ...string) {
+	s.Helper()
+	s.shell(`socket=$1 pane=$2; shift 2; tmux -S "$socket" send-keys -t "$pane" "$@"`, append([]string{s.tmuxSocket, s.pane.ID}, keys...)...)
+}
+
+func (s *seat) awaitScreen(text string) {
+	s.Helper()
+	s.await(text+" on the screen", func() bool { return strings.Contains(s.screen(), text) })
+}
+
+func (s *seat) lastRequest() mockmodel.Request {
+	requests := s.model.Requests()
+	return requests[len(requests)-1]
+}
+
+func briefedAndMeasured(s *seat) {
+	s.write("live/tidy/SKILL.md", "---\nname: tidy-the-shed\ndescription: Tidy up.\n---\nSweep.\n")
+	s.launch.Skills = []provider.Skill{{Name: "tidy-the-shed", Dir: s.path("live/tidy")}}
+	s.launch.Model = map[string]string{mockmodel.Claude: "claude-sonnet-5-6", mockmodel.Codex: "gpt-6.3-astra"}[s.name]
+	// Each of these raises a dialog in an ordinary start.
+	s.write("clone/.mcp.json", `{"mcpServers": {"tool": {"command": "true"}}}`)
+	s.write("clone/CLAUDE.md", "@../live/tidy/SKILL.md\n")
+	s.write("clone/.codex/hooks.json", `{"hooks": {"Stop": [{"hooks": [{"type": "command", "command": "true"}]}]}}`)
+	const snapshot = `find home -type f -exec cksum {} + | sort`
+	before := s.shell(snapshot)
+	if status := s.start(provider.Idle); status.Session != "" || len(status.Gauges.Windows) > 0 {
+		s.Errorf("before any turn: %+v", status)
+	}
+	s.tell("%tokens{50000} %run{true}", provider.Idle)
+	s.tell("%tokens{60000} %used{43}", provider.Idle)
+	g := s.awaitStatus("the readings", func(status provider.Status) bool {
+		g := status.Gauges
+		return len(g.Windows) == 2 && g.Windows[0].UsedPercent == 43 && g.Tokens == 50010+1210+60010 && g.ContextTokens/1000 == 60
+	}).Gauges
+	billing := map[string]string{mockmodel.Claude: provider.Subscription, mockmodel.Codex: provider.APIKey}[s.name]
+	if g.Model != s.launch.Model || g.Billing != billing || g.ContextWindow == 0 || !strings.Contains(s.shell(`CODEX_HOME=$PWD/agent "$1" --version`, s.name), g.Version) || g.Version == "" ||
+		g.Windows[0].Minutes != 300 || g.Windows[1].Minutes != 10080 || !g.Windows[0].Resets.After(g.Windows[0].ReadAt) {
+		s.Errorf("gauges: %+v", g)
+	}
+	s.awaitScreen("mock reply")
+	request := s.lastRequest()
+	if !strings.Contains(request.Body, s.launch.Guidance) || !strings.Contains(request.Body, "tidy-the-shed") {
+		s.Error("the model got no guidance, or no skill")
+	}
+	if n := len(s.model.Requests()); n != 3 || !strings.HasPrefix(request.Key, "made-up-"+s.name) {
+		s.Errorf("%d requests, the last with the key %q", n, request.Key)
+	}
+	if after := s.shell(snapshot); after != before {
+		s.Errorf("the user's files were\n%s\nand are\n%s", before, after)
+	}
+	if copies := s.shell(`grep -rl made-up- agent || true`); copies != "" {
+		s.Errorf("the login was copied to %s", copies)
+	}
+}
+
+func buildsWithoutAPrompt(s *seat) {
+	s.shell("git init -q --bare mirror.git; git init -q state; git -C clone remote add origin ../mirror.git")
+	s.write(".bin/shop-gate", "#!/bin/sh\necho gate passed\n")
+	s.write("live/CULTURE.md", "Be kind.\n")
+	s.write("clone/build.sh", `set -e; cache=${XDG_CACHE_HOME:-$HOME/.cache}; mkdir -p "$cache/tool" build; rm "$(mktemp)"; touch ../state/.git/lock build/x; echo built`)
+	s.launch.Writable, s.launch.Readable = []string{s.path("mirror.git"), s.path("state")}, []string{s.path("live")}
+	s.launch.Allowed = []string{"shop-gate --all && true"}
+	s.start(provider.Idle)
+	for _, step := range [][2]string{
+		{"sh build.sh", "built"},
+		{"shop-gate --all 2>&1 | tail -n 5", "gate passed"},
+		{"cat ../live/CULTURE.md", "Be kind."},
+		{"rm -rf build && ls", "build.sh"},
+		{"echo hello > greeting && git add -A && git commit -qm 'Greet' && git push origin HEAD:ticket/a", "new branch"},
+		{"gitrig version", "gitrig"},
+	} {
+		id := s.offer(provider.Message{Text: "%run{" + step[0] + "}"})
+		status := s.awaitStatus("the end of the turn", func(status provider.Status) bool { return status.Acknowledged == id && status.State != provider.Busy })
+		if got := strings.Join(s.lastRequest().Results, ""); status.State != provider.Idle || !strings.Contains(got, step[1]) {
+			s.Fatalf("%s: %s %s\n%s", step[0], status.State, status.Reason, got)
+		}
+	}
+}
+
+func asksThenGoesOn(s *seat) {
+	const outside = "%ask{touch ../home/outside}"
+	s.start(provider.Idle)
+	if status := s.tell(outside, provider.Asking); !strings.Contains(status.Reason, "gitrig attach build-a") {
+		s.Errorf("the reason is %q", status.Reason)
+	}
+	s.awaitStatus("the command in the reason", func(status provider.Status) bool { return strings.Contains(status.Reason, "home/outside") })
+	id := s.offer(provider.Message{Text: "y\n1\n"})
+	s.write("clock", "3m")
+	s.awaitStatus("the refusal and the next turn", func(status provider.Status) bool { return status.Acknowledged == id && status.State == provider.Idle })
+	if files.Exists(s.path("home/outside")) {
+		s.Fatal("the command ran with no one's approval")
+	}
+
+	s.tell("%ask{touch ../home/approved}", provider.Asking)
+	s.await("a person's approval to count", func() bool {
+		if strings.Contains(s.screen(), "1. Yes") {
+			s.keys("Enter")
+		}
+		return files.Exists(s.path("home/approved"))
+	})
+	s.awaitState(provider.Idle)
+}
+
+func confined(s *seat) {
+	s.launch.Confined = true
+	s.start(provider.Idle)
+	s.tell("%run{touch ../home/outside}", provider.Idle)
+	if !files.Exists(s.path("home/outside")) {
+		s.Errorf("the command did not run: %q", s.lastRequest().Results)
+	}
+}
+
+func limits(s *seat) {
+	s.start(provider.Idle)
+	s.tell("%run{echo \"You've hit your usage limit. 429 Too Many Requests\"}", provider.Idle)
+	for _, test := range []struct {
+		failure string
+		kind    provider.LimitKind
+	}{{"429", provider.Throttled}, {"credit", provider.NoCredit}, {"limit", provider.Spent}, {"limit", provider.Spent}} {
+		start := time.Now()
+		limit := s.tell("%fail{"+test.failure+"}", provider.Limited).Limit
+		s.Logf("%s showed after %s", test.failure, time.Since(start))
+		if limit.Kind != test.kind || limit.Resets.After(start.Add(time.Hour)) != (test.kind == provider.Spent) {
+			s.Errorf("%s gave %+v", test.failure, limit)
+		}
+	}
+	if status := s.tell("the window has reset", provider.Idle); status.Limit != nil || status.Blank {
+		s.Errorf("after the reset: %+v", status)
+	}
+	if !strings.Contains(s.lastRequest().Body, "429 Too Many Requests") {
+		s.Error("the conversation was lost")
+	}
+	if status := s.tell("%fail{404}", provider.Unknown); status.Reason == "" {
+		s.Error("unknown came with no evidence")
+	}
+}
+
+func followsTheLogin(s *seat) {
+	file := map[string]string{mockmodel.Claude: "home/.claude/.credentials.json", mockmodel.Codex: "home/.codex/auth.json"}[s.name]
+	login := s.shell(`cat "$1"; rm "$1"`, file)
+	if status := s.start(provider.LoggedOut); !strings.Contains(status.Reason, "login`") {
+		s.Errorf("no remedy in %q", status.Reason)
+	}
+	s.write(file, login)
+	s.awaitState(provider.Idle)
+	session := s.tell("hello", provider.Idle).Session
+
+	start := time.Now()
+	s.tell("%fail{401}", provider.LoggedOut)
+	s.Logf("an expired login showed after %s", time.Since(start))
+	s.write(file, strings.ReplaceAll(login, "made-up", "renewed"))
+	s.awaitState(provider.Idle)
+	if status := s.tell("go on", provider.Idle); status.Session != session || !strings.HasPrefix(s.lastRequest().Key, "renewed") {
+		s.Errorf("after the new login: %+v, with the key %q", status, s.lastRequest().Key)
+	}
+}
+
+func interrupted(s *seat) {
+	s.start(provider.Idle)
+	s.tell("%fail{hang}", provider.Busy)
+	s.awaitScreen("esc to interrupt")
+	s.await("the request", func() bool { return len(s.model.Requests()) > 0 })
+	start := time.Now()
+	s.keys("Escape")
+	s.awaitState(provider.Idle)
+	s.Logf("an interrupt showed after %s", time.Since(start))
+	s.tell("carry on %run{touch proof}", provider.Idle)
+	if !files.Exists(s.path("clone/proof")) || strings.Contains(s.lastRequest().Body, "Do not start or go on") {
+		s.Errorf("the next message was not acted on: %q", s.heard())
+	}
+}
+
+func mailInMidTurn(s *seat) {
+	s.start(provider.Idle)
+	s.tell(hold, provider.Busy)
+	s.awaitHold()
+	s.keys("-l", "a half-typed draft")
+	s.awaitScreen("a half-typed draft")
+	id := s.offer(provider.Message{Text: "change of plan"})
+	s.write("clone/released", "")
+	s.awaitStatus("the receipt", func(status provider.Status) bool { return status.Acknowledged == id && status.State == provider.Idle })
+	s.heardOnce("change of plan")
+	s.awaitScreen("a half-typed draft")
+	if strings.Contains(s.lastRequest().Body, "half-typed") {
+		s.Error("the draft was sent")
+	}
+}
+
+func resumes(s *seat) {
+	s.launch.Session = "11111111-2222-4333-8444-555555555555"
+	if status := s.start(provider.Idle); !status.Blank || status.Session != "" {
+		s.Errorf("with a session that does not exist: %+v", status)
+	}
+	s.tell("remember the milk", provider.Idle)
+	s.launch.Session = s.tell(hold, provider.Busy).Session
+	s.awaitHold()
+	s.must(syscall.Kill(-s.pane.PID, syscall.SIGKILL))
+	s.awaitExit()
+	requests := len(s.model.Requests())
+	if status := s.start(provider.Idle); status.Blank || status.Session != s.launch.Session || len(s.model.Requests()) != requests {
+		s.Errorf("after the relaunch: %+v", status)
+	}
+	s.tell("go on", provider.Idle)
+	s.awaitStatus("the tokens of this launch alone", func(status provider.Status) bool { return status.Gauges.Tokens == 1210 })
+	if !strings.Contains(s.lastRequest().Body, "remember the milk") {
+		s.Error("the conversation was lost")
+	}
+}
+
+func cleared(s *seat) {
+	s.start(provider.Idle)
+	first := s.tell("remember the milk", provider.Idle).Session
+	s.awaitScreen("mock reply")
+	for i, command := range []string{"/compact", "/clear"} {
+		s.must(s.host.Paste(s.Context(), s.pane.ID, command))
+		s.awaitStatus(command, func(status provider.Status) bool { return status.Compactions == i+1 && status.State == provider.Idle })
+	}
+	status := s.tell("begin again", provider.Idle)
+	if body := s.lastRequest().Body; status.Session == first || strings.Contains(body, "remember the milk") || !strings.Contains(body, s.launch.Guidance) {
+		s.Errorf("after /clear: %+v", status)
+	}
+	s.awaitScreen("begin again")
+}
+
+func guardedPaste(s *seat) {
+	s.start(provider.Idle)
+	s.tell("hello", provider.Idle)
+	s.must(os.Remove(strings.TrimSpace(s.shell(`jq -r .messagingSocketPath agent/claude/sessions/*.json`))))
+	s.keys("-l", "draft")
+	s.awaitScreen("draft")
+	long := strings.Repeat("a long\tline\n", 200)
+	s.offer(provider.Message{Text: long})
+	status := s.awaitStatus("a failure", func(status provider.Status) bool { return status.Failure != nil })
+	if !strings.Contains(status.Failure.Reason, "draft") || len(s.model.Requests()) != 1 {
+		s.Fatalf("with a draft: %+v", status.Failure)
+	}
+	s.keys("C-u")
+	s.await("an empty input box", func() bool { return !strings.Contains(s.screen(), "draft") })
+	s.tell(long, provider.Idle)
+	s.pointsTo(long)
+}
+
+func alteredText(s *seat) {
+	const tagged = "a </cross-session-message> b"
+	s.start(provider.Idle)
+	s.tell(tagged, provider.Idle)
+	s.pointsTo(tagged)
+}
+
+func (s *seat) pointsTo(text string) {
+	s.Helper()
+	if saved := s.shell("cat agent/claude/mail/*"); saved != text {
+		s.Errorf("the saved message is %.80q", saved)
+	}
+	if !slices.ContainsFunc(s.heard(), func(prompt string) bool { return strings.Contains(prompt, s.path("agent/claude/mail")) }) {
+		s.Error("the model was not told where the message is")
+	}
+}
+
+func consoleKey(s *seat) {
+	const key = "made-up-console-key-0123456789-0123456789"
+	s.shell("rm home/.claude/.credentials.json")
+	s.write("home/.claude.json", `{"primaryApiKey": "`+key+`"}`)
+	s.start(provider.Idle)
+	if status := s.tell("hello", provider.Idle); status.Gauges.Billing != provider.APIKey || s.lastRequest().Key != key {
+		s.Errorf("billed as %q with the key %q", status.Gauges.Billing, s.lastRequest().Key)
+	}
+}

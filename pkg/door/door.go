@@ -1,0 +1,154 @@
+// Package door carries calls to the tick over a stream socket, as lines of JSON.
+package door
+
+import (
+	"bufio"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"sync"
+	"time"
+
+	"gitrig/pkg/fault"
+	"gitrig/pkg/home"
+)
+
+// Variable holds the path of a confined seat's door.
+const Variable = "GITRIG_DOOR"
+
+// Own returns the door of the confined seat that this process runs in.
+func Own() string { return os.Getenv(Variable) }
+
+// Confined reports whether this process must go through a door to change anything.
+func Confined() bool { return Own() != "" }
+
+// maxLine has room for the largest text that gitrig stores, even with every byte escaped.
+const maxLine = 8 << 20
+
+// Conn is one connection. Any goroutine may send; one at a time may receive or read.
+type Conn struct {
+	net.Conn
+	reader  *bufio.Reader
+	sending sync.Mutex
+}
+
+// NewConn wraps an open connection.
+func NewConn(conn net.Conn) *Conn { return &Conn{Conn: conn, reader: bufio.NewReader(conn)} }
+
+// Read reads the raw bytes that follow the last line.
+func (c *Conn) Read(p []byte) (int, error) { return c.reader.Read(p) }
+
+// CloseWrite tells the other end that no more is coming.
+func (c *Conn) CloseWrite() error {
+	return c.Conn.(interface{ CloseWrite() error }).CloseWrite()
+}
+
+// Send writes one value.
+func (c *Conn) Send(v any) error {
+	c.sending.Lock()
+	defer c.sending.Unlock()
+	return json.NewEncoder(c.Conn).Encode(v)
+}
+
+// Receive reads one value.
+func (c *Conn) Receive(v any) error {
+	var line []byte
+	for {
+		part, err := c.reader.ReadSlice('\n')
+		switch line = append(line, part...); {
+		case len(line) > maxLine:
+			return fault.Invalid.Errorf("a call through the door is limited to %d MiB", maxLine>>20)
+		case err == nil:
+			return json.Unmarshal(line, v)
+		case !errors.Is(err, bufio.ErrBufferFull):
+			return err
+		}
+	}
+}
+
+// Knock opens every connection.
+type Knock struct {
+	Verb string          `json:"verb"`
+	Body json.RawMessage `json:"body,omitempty"`
+}
+
+type answer struct {
+	Result json.RawMessage `json:"result,omitempty"`
+	Error  string          `json:"error,omitempty"`
+	Kind   fault.Kind      `json:"kind,omitempty"`
+}
+
+// Answer replies to a knock with a result or an error.
+func (c *Conn) Answer(result any, failure error) error {
+	if failure != nil {
+		return c.Send(answer{Error: failure.Error(), Kind: fault.KindOf(failure)})
+	}
+	data, err := json.Marshal(result)
+	if err != nil {
+		return err
+	}
+	return c.Send(answer{Result: data})
+}
+
+// ErrShut says that nothing listens at a door.
+var ErrShut = errors.New("the tick is not running")
+
+// Open knocks once, reads the answer into result if that is not nil, and leaves the connection open.
+func Open(ctx context.Context, path, verb string, body, result any) (*Conn, error) {
+	data, err := json.Marshal(body)
+	if err != nil {
+		return nil, err
+	}
+	if path, err = home.Socket(path); err != nil {
+		return nil, err
+	}
+	raw, err := new(net.Dialer).DialContext(ctx, "unix", path)
+	if err != nil {
+		return nil, fault.NotYet.Errorf("%w: `gitrig up` starts it", ErrShut)
+	}
+	conn := NewConn(raw)
+	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
+	var got answer
+	if err = conn.Send(Knock{Verb: verb, Body: data}); err == nil {
+		err = conn.Receive(&got)
+	}
+	switch {
+	case errors.Is(err, io.EOF):
+		err = fmt.Errorf("the tick stopped before it answered: repeat the command, which is safe")
+	case err == nil && got.Error != "":
+		err = got.Kind.Errorf("%s", got.Error)
+	case err == nil && result != nil:
+		err = json.Unmarshal(got.Result, result)
+	}
+	if err != nil {
+		_ = conn.Close()
+		return nil, err
+	}
+	return conn, nil
+}
+
+// restartPatience covers the keeper's restart of a killed tick.
+const restartPatience = 10 * time.Second
+
+// Await is Open that waits out a restart of the tick.
+func Await(ctx context.Context, path, verb string, body, result any) (*Conn, error) {
+	for deadline := time.Now().Add(restartPatience); ; time.Sleep(100 * time.Millisecond) {
+		conn, err := Open(ctx, path, verb, body, result)
+		if !errors.Is(err, ErrShut) || ctx.Err() != nil || time.Now().After(deadline) {
+			return conn, err
+		}
+	}
+}
+
+// Call is Await for a knock that needs only its answer.
+func Call(ctx context.Context, path, verb string, body, result any) error {
+	conn, err := Await(ctx, path, verb, body, result)
+	if err != nil {
+		return err
+	}
+	return conn.Close()
+}

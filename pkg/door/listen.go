@@ -1,0 +1,62 @@
+package door
+
+import (
+	"context"
+	"errors"
+	"net"
+	"os"
+	"time"
+
+	"gitrig/pkg/home"
+)
+
+// maxCallers bounds what one seat can make the tick hold open. Further callers wait their turn.
+const maxCallers = 32
+
+// Listen opens the door at path, replacing a dead process's socket, and serves it until ctx ends.
+// Each knock is served in a goroutine of its own, and its connection is closed afterwards.
+func Listen(ctx context.Context, path string, serve func(*Conn, Knock)) error {
+	name, err := home.Socket(path)
+	if err != nil {
+		return err
+	}
+	_ = os.Remove(path)
+	listener, err := net.ListenUnix("unix", &net.UnixAddr{Name: name})
+	if err != nil {
+		return err
+	}
+	// The next listener may already have taken the name by the time that this one closes.
+	listener.SetUnlinkOnClose(false)
+	context.AfterFunc(ctx, func() { _ = listener.Close() })
+	go accept(ctx, listener, serve)
+	return nil
+}
+
+func accept(ctx context.Context, listener net.Listener, serve func(*Conn, Knock)) {
+	callers := make(chan struct{}, maxCallers)
+	for {
+		raw, err := listener.Accept()
+		if errors.Is(err, net.ErrClosed) {
+			return
+		}
+		if err != nil {
+			time.Sleep(100 * time.Millisecond) // out of descriptors
+			continue
+		}
+		callers <- struct{}{}
+		go func() {
+			defer func() { <-callers }()
+			conn := NewConn(raw)
+			defer conn.Close()
+			defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
+			var knock Knock
+			_ = conn.SetReadDeadline(time.Now().Add(time.Minute))
+			if err := conn.Receive(&knock); err != nil {
+				_ = conn.Answer(nil, err)
+				return
+			}
+			_ = conn.SetReadDeadline(time.Time{})
+			serve(conn, knock)
+		}()
+	}
+}

@@ -1,0 +1,3 @@
+package ledger
+
+func maintainRequests() []Request { return nil }

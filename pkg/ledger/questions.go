@@ -1,0 +1,3 @@
+package ledger
+
+func questionRequests() []Request { return nil }

@@ -1,0 +1,113 @@
+package mirror
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"gitrig/pkg/fault"
+	"gitrig/pkg/files"
+	"gitrig/pkg/git"
+)
+
+// BranchesVariable tells the mirror's hook which refs a push may move. Without it, none may.
+const BranchesVariable = "GITRIG_BRANCHES"
+
+const receiveHook = `#!/bin/sh
+while read -r old new ref; do
+	case " $` + BranchesVariable + ` " in
+	*" $ref "*) ;;
+	*)
+		echo "gitrig: $ref is not the branch of a ticket that you hold. Push only ticket/ID; 'gitrig ticket submit ID' gets it landed." >&2
+		exit 1
+		;;
+	esac
+done
+`
+
+// The mirror is the only holder of submitted work, so it syncs what it takes.
+const config = `[core]
+	hooksPath = hooks
+	fsync = objects,reference
+	fsyncMethod = batch
+[gc]
+	auto = 0
+	pruneExpire = never
+[maintenance]
+	auto = false
+[receive]
+	autogc = false
+	denyNonFastForwards = false
+	denyDeletes = false
+[transfer]
+	hideRefs = refs/gitrig
+`
+
+// create builds the mirror aside and moves it into place, so that one that exists is whole.
+func (m Mirror) create(ctx context.Context) error {
+	if err := os.MkdirAll(m.home.Mirrors(), 0o700); err != nil {
+		return err
+	}
+	outside := git.At(m.home.Mirrors())
+	heads, err := outside.Run(ctx, "ls-remote", "--symref", "--", m.Project.Repo, "HEAD", "refs/heads/*", "refs/remotes/origin/HEAD")
+	if err != nil {
+		return fmt.Errorf("project %s: cannot read its repository; check `repo` in gitrig.yaml and your access to it: %w", m.Name, err)
+	}
+	branch, tip := m.pickBranch(heads)
+	if tip == "" {
+		return fault.Invalid.Errorf("project %s: its repository has no branch %s: make a first commit there, or set `branch` in gitrig.yaml", m.Name, branch)
+	}
+	format := map[int]string{40: "sha1", 64: "sha256"}[len(tip)]
+	draft := git.At(m.Dir + ".new")
+	if err := os.RemoveAll(draft.Dir); err != nil {
+		return err
+	}
+	if err := outside.Do(ctx, "init", "--quiet", "--bare", "--template=", "--object-format="+format, "--initial-branch="+branch, draft.Dir); err != nil {
+		return err
+	}
+	initial, err := os.ReadFile(filepath.Join(draft.Dir, "config"))
+	if err != nil {
+		return err
+	}
+	if err := files.Write(filepath.Join(draft.Dir, "config"), append(initial, config...), 0o644); err != nil {
+		return err
+	}
+	if err := files.Write(filepath.Join(draft.Dir, "hooks", "pre-receive"), []byte(receiveHook), 0o755); err != nil {
+		return err
+	}
+	if err := m.fetchInto(ctx, draft, branch); err != nil {
+		return err
+	}
+	return os.Rename(draft.Dir, m.Dir)
+}
+
+// pickBranch finds the target in the output of ls-remote. A checkout's HEAD is only what its user is working on,
+// so there the branch that its own origin prefers comes first, and then the usual names.
+func (m Mirror) pickBranch(heads string) (branch, tip string) {
+	tips, links := map[string]string{}, map[string]string{}
+	for line := range strings.Lines(heads) {
+		value, ref, _ := strings.Cut(strings.TrimSpace(line), "\t")
+		if target, ok := strings.CutPrefix(value, "ref: "); ok {
+			links[ref] = target
+		} else {
+			tips[ref] = value
+		}
+	}
+	head := strings.TrimPrefix(links["HEAD"], "refs/heads/")
+	candidates := []string{head, "main", "master"}
+	switch {
+	case m.Project.Branch != "":
+		candidates = []string{m.Project.Branch}
+	case files.Exists(filepath.Join(m.Project.Repo, ".git")):
+		candidates = []string{strings.TrimPrefix(links["refs/remotes/origin/HEAD"], "refs/remotes/origin/"), "main", "master", head}
+	}
+	for _, branch := range candidates {
+		if tip := tips["refs/heads/"+branch]; tip != "" {
+			return branch, tip
+		}
+	}
+	return cmp.Or(m.Project.Branch, head, "main"), ""
+}

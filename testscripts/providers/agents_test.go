@@ -111,7 +111,8 @@ func buildsWithoutAPrompt(s *seat) {
 		{"sh build.sh", "built"},
 		{"shop-gate --all 2>&1 | tail -n 5", "gate passed"},
 		{"cat ../live/CULTURE.md", "Be kind."},
-		{"rm -rf build && ls", "build.sh"},
+		{"rm -rf build/x && ls", map[string]string{mockmodel.Claude: "build.sh", mockmodel.Codex: "without -f"}[s.name]},
+		{"rm -r build && ls", "build.sh"},
 		{"echo hello > greeting && git add -A && git commit -qm 'Greet' && git push origin HEAD:ticket/a", "new branch"},
 		{"gitrig version", "gitrig"},
 	} {
@@ -150,7 +151,7 @@ func asksThenGoesOn(s *seat) {
 func confined(s *seat) {
 	s.launch.Confined = true
 	s.start(provider.Idle)
-	s.tell("%run{touch ../home/outside}", provider.Idle)
+	s.tell("%run{rm -rf build && touch ../home/outside}", provider.Idle)
 	if !files.Exists(s.path("home/outside")) {
 		s.Errorf("the command did not run: %q", s.lastRequest().Results)
 	}

@@ -103,7 +103,7 @@ const script = `cat >"$0/message"; cp "$0/message" "$(mktemp "$0/got.XXXXXX")"; 
 func newSeat(t *testing.T, name string) *seat {
 	t.Parallel()
 	// The agents' guards let every seat write in /tmp, so the user's home must be elsewhere.
-	dir, err := os.MkdirTemp("/var/tmp", "gitrig seat's test, with a name too long for the path of a unix socket beneath it ")
+	dir, err := os.MkdirTemp("/var/tmp", "gitrig seat's test, with a name that leaves far too little room for the path of a unix socket beneath it ")
 	s := &seat{T: t, name: name, dir: dir}
 	s.must(err)
 	t.Cleanup(func() { mockmodel.Eventually(func() bool { return os.RemoveAll(dir) == nil }) })
@@ -122,7 +122,12 @@ func newSeat(t *testing.T, name string) *seat {
 	s.host = tmux.New(s.tmuxSocket)
 	t.Cleanup(func() {
 		s.must(s.host.Close(context.Background()))
-		s.must(os.Remove(filepath.Dir(s.tmuxSocket)))
+		links, _ := filepath.Glob(filepath.Join(s.tmuxSocket, "..", "..", "*"))
+		for _, link := range links {
+			if target, _ := os.Readlink(link); strings.HasPrefix(target, dir) {
+				s.must(os.Remove(link))
+			}
+		}
 	})
 	return s
 }

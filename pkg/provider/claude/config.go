@@ -137,7 +137,7 @@ func (c config) arguments(launch provider.Launch, resume string) []string {
 		program.Name, "--settings", c.path("gitrig.json"), "--permission-mode", mode, "--name=" + launch.Seat,
 		"--append-system-prompt-file", c.path("guidance.md"), "--plugin-dir", c.path("rig"),
 		// A project's .mcp.json would raise a dialog.
-		"--strict-mcp-config",
+		"--strict-mcp-config", "--no-chrome",
 	}
 	if launch.Model != "" {
 		args = append(args, "--model="+launch.Model)

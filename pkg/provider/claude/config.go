@@ -53,6 +53,8 @@ func defaults() map[string]string {
 		"BASH_MAX_TIMEOUT_MS":                  "7200000",
 		// Its own ten retries would hide a 429 for three minutes. The rig retries, and spaces the seats out.
 		"CLAUDE_CODE_MAX_RETRIES": "2",
+		// Its look at the desktop would write to the user's dconf.
+		"GSETTINGS_BACKEND": "memory",
 	}
 }
 

@@ -127,11 +127,11 @@ func caches(agentDir string) (dirs, env []string, err error) {
 
 // rules lets gitrig and the project's own commands run without asking, and with all that they have when the tick runs them.
 func rules(launch provider.Launch) []byte {
-	var out []byte
-	// Codex asks before any forced removal, even inside its sandbox. A refusal with the way round it costs no wait.
-	if !launch.Confined {
-		out = []byte(`prefix_rule(pattern=["rm", ["-f", "-rf", "-fr"]], decision="forbidden", justification="use rm or rm -r, without -f")` + "\n")
+	// Codex stops at any forced removal, even with its guard off. With it on, a refusal that names the way round costs no wait.
+	if launch.Confined {
+		return []byte(`prefix_rule(pattern=["rm"], decision="allow")` + "\n")
 	}
+	out := []byte(`prefix_rule(pattern=["rm", ["-f", "-rf", "-fr"]], decision="forbidden", justification="use rm or rm -r, without -f")` + "\n")
 	for _, words := range append(agent.SimpleCommands(launch.Allowed), []string{"gitrig"}) {
 		pattern, _ := json.Marshal(words)
 		out = fmt.Appendf(out, "prefix_rule(pattern=%s, decision=\"allow\")\n", pattern)

@@ -1,0 +1,164 @@
+package rig
+
+import (
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/rogpeppe/go-internal/txtar"
+
+	"gitrig/pkg/files"
+)
+
+const layered = `
+-- gitrig.yaml --
+-- seats.json --
+{"seats": [
+  {"name": "p-a", "type": "builder", "tier": "light", "provider": "claude", "env": {"ROW": "row"}},
+  {"name": "p-b", "type": "other", "tier": "light", "provider": "shell"},
+  {"name": "p-c", "type": "other", "tier": "light", "provider": "shell"}
+]}
+-- rig.yaml --
+culture_file: culture.md
+env: {RIG: rig, MEMBER: rig, ROW: rig}
+startup:
+  files: [{path: rig.txt}]
+  actions: [{type: send_text, value: last, idempotent: true, phase: after_ready}]
+pods:
+  - id: p
+    startup: {files: [{path: pod.md, delivery_hint: send_text, applies_on: [restore]}, {path: absent.md, required: false}]}
+    edges: [{kind: spawned_by, from: a, to: b}, {kind: delegates_to, from: c, to: a}, {kind: can_observe, from: a, to: c}]
+    members:
+      - id: a
+        agent_ref: local:own
+        profile: main
+        env: {MEMBER: member}
+        startup:
+          files: [{path: member.md}, {path: extra/SKILL.md}]
+          actions: [{type: slash_command, value: /once, idempotent: false}]
+      - {id: b, agent_ref: "builtin:terminal"}
+      - {id: c, agent_ref: "builtin:terminal"}
+-- own/agent.yaml --
+name: own
+imports: [{ref: "local:../kit"}]
+resources:
+  guidance: [{id: role, path: role.md}, {id: unused, path: unused.md}]
+startup: {files: [{path: role.md}, {path: hello.md, delivery_hint: send_text}]}
+profiles:
+  main:
+    uses: {guidance: [role, "kit:role"], skills: [tool, by-name]}
+-- kit/agent.yaml --
+name: kit
+resources:
+  guidance: [{id: role, path: role.md}]
+  skills: [{id: tool, path: tool}]
+-- culture.md --
+culture
+-- rig.txt --
+rig text
+-- pod.md --
+pod text
+-- member.md --
+member guidance
+-- own/role.md --
+own role
+-- own/hello.md --
+hello
+-- own/unused.md --
+unused
+-- kit/role.md --
+kit role
+-- kit/tool/SKILL.md --
+---
+name: tool
+description: d
+---
+-- skills/folder/SKILL.md --
+---
+name: by-name
+description: d
+---
+-- extra/SKILL.md --
+---
+name: extra
+description: d
+---
+`
+
+func plant(t *testing.T, archive string) *Rig {
+	t.Helper()
+	dir := t.TempDir()
+	for _, f := range txtar.Parse([]byte(archive)).Files {
+		if err := files.Write(filepath.Join(dir, f.Name), f.Data, 0o644); err != nil {
+			t.Fatal(err)
+		}
+	}
+	r, err := Load(dir)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return r
+}
+
+func TestBriefTakesEveryLayer(t *testing.T) {
+	r := plant(t, layered)
+	if faults, _ := r.Review(); len(faults) > 0 {
+		t.Fatal(faults)
+	}
+	b, err := r.Brief(r.Seats[0])
+	if err != nil {
+		t.Fatal(err)
+	}
+	var skills []string
+	for _, s := range b.Skills {
+		skills = append(skills, s.Name+" "+strings.TrimPrefix(s.Dir, r.path))
+	}
+	for what, pair := range map[string][2][]string{
+		"guidance": {strings.Split(b.Guidance, "\n\n")[1:], {"culture", "own role", "kit role", "member guidance"}},
+		"skills":   {skills, {"tool /kit/tool", "by-name /skills/folder", "extra /extra"}},
+		"start-up": {b.Startup, {"hello", "rig text", "/once", "last"}},
+		"resume":   {b.Resume, {"hello", "rig text", "pod text", "last"}},
+		"after":    {b.After, {"p-b", "p-c"}},
+	} {
+		if !slices.Equal(pair[0], pair[1]) {
+			t.Errorf("%s is %q, want %q", what, pair[0], pair[1])
+		}
+	}
+	if want := map[string]string{"RIG": "rig", "MEMBER": "member", "ROW": "row"}; !maps.Equal(b.Env, want) {
+		t.Errorf("variables are %v", b.Env)
+	}
+	if shell, err := r.Brief(r.Seats[1]); err != nil || len(shell.Startup)+len(shell.Resume) > 0 || shell.Env["RIG"] != "rig" {
+		t.Errorf("a shell seat got %+v, %v", shell, err)
+	}
+}
+
+func TestDigestFollowsOnlyWhatTheSeatReads(t *testing.T) {
+	digest := func(more string) string {
+		r := plant(t, layered+more)
+		b, _ := r.Brief(r.Seats[0])
+		return b.Digest
+	}
+	for file, read := range map[string]bool{"kit/role.md": true, "kit/tool/helper.sh": true, "own/unused.md": false} {
+		if changed := digest("-- "+file+" --\nother\n") != digest(""); changed != read {
+			t.Errorf("a change to %s changed the digest: %t", file, changed)
+		}
+	}
+}
+
+func TestReviewFaults(t *testing.T) {
+	for change, want := range map[[2]string]string{
+		{"can_observe", "delegates_to"}:                 "form a cycle",
+		{"from: c", "from: d"}:                          "p.d to p.a names a member that does not exist",
+		{"path: rig.txt", "path: ../rig.txt"}:           "leads out of the rig",
+		{"local:own", "path:/own"}:                      "is not in the rig",
+		{", required: false", ""}:                       "absent.md: the file is missing",
+		{`../kit"}`, `../kit", version: "2"}`}:          "make the two agree",
+		{"MEMBER: member", "GITRIG_SEAT: someone-else"}: "sets the GITRIG_ variables itself",
+	} {
+		if faults, _ := plant(t, strings.Replace(layered, change[0], change[1], 1)).Review(); !strings.Contains(faults.String(), want) {
+			t.Errorf("with %q the faults are %q, want %q", change[1], faults, want)
+		}
+	}
+}

@@ -127,6 +127,9 @@ func (a *app) sayMade(made maintain.Made, seats func()) {
 		a.say("Neither claude nor codex is installed, so the table has both. `gitrig doctor` says how to install them.")
 	}
 	a.sayFindings(made.Report)
+	if found, err := home.Find(""); err != nil || found != made.Home {
+		a.say("You have other rigs: choose this one with `export GITRIG_RIG=%s`, with --rig, or by standing in its directory.", made.Home.Name)
+	}
 	if len(made.Needs) == 0 {
 		a.say("Next: `gitrig up`, then `gitrig ticket new TITLE`.")
 	}
@@ -186,7 +189,7 @@ func (a *app) check(ctx context.Context, args []string) (maintain.Report, error)
 	dir := dev
 	if len(args) == 1 {
 		dir = args[0]
-	} else if a.rigName == "" && files.Exists(rig.SeatsFile) && files.Exists(rig.SettingsFile) {
+	} else if a.rigName == "" && files.Exists(rig.SeatsFile) && files.Exists(rig.SpecFile) && files.Exists(rig.SettingsFile) {
 		dir = "."
 	}
 	if dir == "" {

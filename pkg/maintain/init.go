@@ -71,7 +71,8 @@ func Init(ctx context.Context, opts InitOptions) (Made, error) {
 }
 
 // create makes a rig from the files that write returns, or with no write from those that DEV already has.
-func create(ctx context.Context, opts InitOptions, write func(name string) (map[string]*content, error)) (made Made, err error) {
+func create(ctx context.Context, opts InitOptions, write func(name string) (map[string]*content, error)) (_ Made, err error) {
+	var made Made
 	if made.Dev, err = filepath.Abs(opts.Dir); err != nil {
 		return Made{}, err
 	}

@@ -1,0 +1,266 @@
+// Package confine puts a seat, and whatever else runs the seat's code, into the sandbox that its environment describes.
+package confine
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync/atomic"
+
+	"github.com/kballard/go-shellquote"
+
+	"gitrig/pkg/clock"
+	"gitrig/pkg/environment"
+	"gitrig/pkg/home"
+	"gitrig/pkg/rig"
+	"gitrig/pkg/sandbox"
+)
+
+// Cell is one seat's confinement. A nil Cell confines nothing.
+type Cell struct {
+	home home.Rig
+	rig  *rig.Rig
+	seat rig.Seat // it has no name when an environment is tried by hand
+	env  environment.Environment
+}
+
+// For returns a seat's cell, which is nil if the seat has no environment or runs on its provider's machines.
+// An environment that is assigned but missing, invalid or a draft is an error, and the seat must not start.
+func For(h home.Rig, r *rig.Rig, seat rig.Seat) (*Cell, error) {
+	if seat.Environment == "" {
+		return nil, nil
+	}
+	env, err := environment.ForSeat(r, seat)
+	if err != nil {
+		return nil, fmt.Errorf("seat %s cannot have its environment: %w", seat.Name, err)
+	}
+	if seat.Provider == rig.Managed {
+		return nil, nil
+	}
+	return &Cell{home: h, rig: r, seat: seat, env: env}, nil
+}
+
+// Admits reports whether the seat may work on a project.
+func (c *Cell) Admits(project string) bool { return c == nil || c.env.AvailableIn(project) }
+
+// Fingerprint changes when a running seat must be launched again to be in its environment. Hosts are not part of
+// it, as they apply at once.
+func (c *Cell) Fingerprint() string {
+	if c == nil {
+		return ""
+	}
+	return digest(c.env.Path(), c.env.PipPackages, c.env.NpmPackages, c.env.AllowedLocal, c.rig.Sandbox.Read)
+}
+
+func digest(parts ...any) string {
+	return fmt.Sprintf("%.8x", sha256.Sum256(fmt.Appendf(nil, "%q", parts)))
+}
+
+// proven spares a long-lived process the self-test after it has passed. A launch fails closed in any case.
+var proven atomic.Bool
+
+// Prepare proves that this machine can enforce the environment, and installs the packages that are not yet cached.
+func (c *Cell) Prepare(ctx context.Context, progress io.Writer) error {
+	if c == nil {
+		return nil
+	}
+	if !proven.Load() {
+		if err := sandbox.SelfTest(ctx); err != nil {
+			return err
+		}
+		proven.Store(true)
+	}
+	return c.InstallPackages(ctx, progress)
+}
+
+// WrapSeat rewrites the command of a seat's pane to run in the cell, with its door and the user's login.
+// cmd.Env must be all that the seat is to get, and Prepare must have succeeded.
+func (c *Cell) WrapSeat(cmd *exec.Cmd) error {
+	if c == nil {
+		return nil
+	}
+	door, err := home.Socket(c.home.Door(c.seat.Name))
+	if err != nil {
+		return err
+	}
+	o := c.order(cmd.Dir)
+	c.giveOwnDirectories(o)
+	o.Policy.Sockets = []string{door}
+	o.Policy.Read = append(o.Policy.Read, c.home.State(), c.home.Logs(), filepath.Join(c.home.Dir, "rig.json"))
+	o.Set["GITRIG_DOOR"] = door
+	if cmd.Env == nil {
+		cmd.Env = c.listed(nil)
+	}
+	agent := agentFor(c.seat.Provider, cmd.Env)
+	o.Reach.Model, o.Policy.Shared = agent.hosts, agent.logins
+	o.Policy.Read = append(o.Policy.Read, agent.read...)
+	// What does not exist at the launch would stay out of sight.
+	if err := os.MkdirAll(c.home.Logs(), 0o700); err != nil {
+		return err
+	}
+	return c.wrap(cmd, o)
+}
+
+// Wrap rewrites a command that runs the seat's code outside its pane: a gate, a suite, set-up, or git in its clone.
+// It can write cmd.Dir, and has no door, no login and no model. It gets the variables that the caller added to
+// this process's own, and of those only the harmless ones.
+func (c *Cell) Wrap(cmd *exec.Cmd) error {
+	if c == nil {
+		return nil
+	}
+	if !filepath.IsAbs(cmd.Dir) {
+		return fmt.Errorf("a confined command needs an absolute directory, not %q", cmd.Dir)
+	}
+	o := c.order(cmd.Dir)
+	if sandbox.Below(c.home.SeatDir(c.seat.Name), cmd.Dir) || sandbox.Below(c.home.AgentDir(c.seat.Name), cmd.Dir) {
+		// The seat can put a link where its clone was, so only the directory around it is ever mounted.
+		c.giveOwnDirectories(o)
+	} else {
+		// A cache that the seat could write would let it plant a passed test.
+		cache := c.home.Work("caches", c.seat.Name)
+		o.Policy.Write = []string{cmd.Dir, cache}
+		o.cacheIn(cache)
+	}
+	cmd.Env = c.listed(cmd.Env)
+	return c.wrap(cmd, o)
+}
+
+// Try rewrites a command to run in an environment that need not be published or installed. It can read cmd.Dir, and
+// write it if asked. Each blocked host is named on its standard error.
+func Try(ctx context.Context, h home.Rig, r *rig.Rig, env environment.Environment, cmd *exec.Cmd, write bool, progress io.Writer) error {
+	c := &Cell{home: h, rig: r, env: env}
+	if err := c.InstallPackages(ctx, progress); err != nil {
+		return err
+	}
+	o := c.order(cmd.Dir)
+	switch {
+	case home.Within(filepath.Dir(h.Dir), cmd.Dir):
+		o.Policy.Dir = "/tmp"
+	case write && !home.Within(cmd.Dir, os.Getenv("HOME")):
+		o.Policy.Write = []string{cmd.Dir}
+	default:
+		o.Policy.Read = append(o.Policy.Read, cmd.Dir)
+	}
+	cmd.Env = c.listed(nil)
+	return c.wrap(cmd, o)
+}
+
+// order returns what every command of the cell gets.
+func (c *Cell) order(dir string) *order {
+	registries := userRegistries(c.variables())
+	o := &order{
+		Rig: c.home, Seat: c.seat.Name, Owner: c.env.Owner, Slug: c.env.Slug,
+		Reach: reach{Registries: registries.hosts()}, Set: registries.variables(false),
+		Policy: sandbox.Policy{
+			Dir:  dir,
+			Hide: []string{filepath.Dir(c.home.Dir)},
+			Read: slices.Concat(c.rig.Sandbox.Read, registries.files()),
+		},
+	}
+	if c.seat.Name == "" {
+		o.Fixed = &c.env
+	} else {
+		o.Policy.Read = slices.Concat(o.Policy.Read, c.namedFiles(), []string{c.home.Installs(), c.home.Mirrors(), c.home.Bin(), c.home.Binary()})
+		o.Policy.Links = []string{c.home.Live()}
+		if dev, err := c.home.Dev(); err == nil {
+			o.Policy.Hide = append(o.Policy.Hide, dev)
+		}
+	}
+	for _, list := range c.packageLists() {
+		list.offer(o)
+	}
+	return o
+}
+
+func (c *Cell) giveOwnDirectories(o *order) {
+	o.Policy.Write = []string{c.home.SeatDir(c.seat.Name), c.home.AgentDir(c.seat.Name)}
+	o.cacheIn(filepath.Join(c.home.AgentDir(c.seat.Name), "cache"))
+}
+
+// namedFiles returns the scripts that the operator's own commands name by their absolute paths.
+func (c *Cell) namedFiles() []string {
+	lines := slices.Clone(c.seat.Command)
+	for _, project := range c.rig.Projects {
+		lines = slices.AppendSeq(append(lines, project.Gate, project.Setup), maps.Values(project.Suites))
+	}
+	var named []string
+	for _, line := range lines {
+		words, _ := shellquote.Split(line)
+		for _, word := range append(words, line) {
+			if word = strings.TrimRight(word, ";"); filepath.IsAbs(word) && isScript(word) && !home.Within(filepath.Dir(c.home.Dir), word) && !sandbox.Below(c.home.Dir, word) {
+				named = append(named, word)
+			}
+		}
+	}
+	slices.Sort(named)
+	return slices.Compact(named)
+}
+
+// isScript tells a program from a key or other data that a command may also name.
+func isScript(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.Mode().IsRegular() &&
+		(info.Mode()&0o111 != 0 || slices.Contains([]string{".sh", ".bash", ".py", ".js", ".mjs", ".cjs", ".ts", ".rb", ".pl", ".jar", ".mk"}, filepath.Ext(path)))
+}
+
+// variables returns this process's variables under the seat's own.
+func (c *Cell) variables() []string {
+	env := os.Environ()
+	for name, value := range c.seat.Env {
+		env = append(env, name+"="+value)
+	}
+	return env
+}
+
+// listed drops from env, or from this process's own if env is nil, all that was merely inherited and is not known to be harmless.
+func (c *Cell) listed(env []string) []string {
+	inherited := os.Environ()
+	if env == nil {
+		env = inherited
+	}
+	env = slices.DeleteFunc(slices.Clone(env), func(entry string) bool {
+		name, _, _ := strings.Cut(entry, "=")
+		return slices.Contains(inherited, entry) && !isHarmless(name)
+	})
+	for name, value := range c.seat.Env {
+		env = append(env, name+"="+value)
+	}
+	return env
+}
+
+// isHarmless holds for the proxies too: the sandbox's own proxy uses them, and replaces them inside.
+func isHarmless(name string) bool {
+	return strings.HasPrefix(name, "LC_") || slices.Contains([]string{
+		"HOME", "PATH", "USER", "LOGNAME", "SHELL", "LANG", "TZ", "TERM", "COLORTERM", "NO_COLOR", "CI",
+		"HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "GIT_TERMINAL_PROMPT", "GIT_OPTIONAL_LOCKS", "GIT_CONFIG_NOSYSTEM",
+		"GITRIG_HOME", "GITRIG_RIG", clock.ShiftVariable,
+	}, strings.ToUpper(name))
+}
+
+// wrap makes cmd run the supervisor, which builds the sandbox and runs the old command in it.
+func (c *Cell) wrap(cmd *exec.Cmd, o *order) error {
+	self, err := os.Executable()
+	for _, dir := range o.Policy.Write {
+		if dir != cmd.Dir {
+			err = errors.Join(err, os.MkdirAll(dir, 0o700))
+		}
+	}
+	encoded, encodeErr := json.Marshal(o)
+	if err = errors.Join(err, encodeErr); err != nil {
+		return err
+	}
+	// A program that was not found out here may be one of the environment's packages.
+	cmd.Args = slices.Concat([]string{self, SuperviseCommand, string(encoded), cmp.Or(cmd.Path, cmd.Args[0])}, cmd.Args[1:])
+	cmd.Path, cmd.Err = self, nil
+	return nil
+}

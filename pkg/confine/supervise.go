@@ -1,0 +1,68 @@
+package confine
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"gitrig/pkg/clock"
+	"gitrig/pkg/environment"
+	"gitrig/pkg/home"
+	"gitrig/pkg/sandbox"
+)
+
+// SuperviseCommand is the first argument of a wrapped command. Main passes the rest to Supervise.
+const SuperviseCommand = "sandbox-run"
+
+// order is what a supervisor is told. It is one of its arguments, so it holds no secret.
+type order struct {
+	Rig   home.Rig `json:"rig"`
+	Seat  string   `json:"seat,omitempty"`
+	Owner string   `json:"owner"`
+	Slug  string   `json:"slug"`
+	// Fixed is the environment of a command run for the operator. A seat's is read from LIVE, and follows it.
+	Fixed  *environment.Environment `json:"fixed,omitempty"`
+	Policy sandbox.Policy           `json:"policy"`
+	Reach  reach                    `json:"reach"`
+	Set    map[string]string        `json:"set,omitempty"`  // variables for the inside
+	Path   []string                 `json:"path,omitempty"` // the packages' programs
+}
+
+// cacheIn keeps the common build caches in dir, since HOME inside is in memory and is lost.
+func (o *order) cacheIn(dir string) {
+	for name, sub := range map[string]string{"XDG_CACHE_HOME": "", "npm_config_cache": "npm", "GOMODCACHE": "go-modules"} {
+		o.Set[name] = filepath.Join(dir, sub)
+	}
+}
+
+// Supervise runs a wrapped command in its sandbox, and serves its network until it exits. It returns the exit code.
+func Supervise(args []string, stderr io.Writer) (int, error) {
+	var o order
+	if len(args) < 2 || json.Unmarshal([]byte(args[0]), &o) != nil {
+		return 0, errors.New(SuperviseCommand + " is only for gitrig to run: try a command with `gitrig env run SLUG -- CMD`")
+	}
+	rules, err := newRules(&o)
+	if err != nil {
+		return 0, fmt.Errorf("seat %s cannot have its environment: %w", o.Seat, err)
+	}
+	blocked := &blockLog{order: &o, rules: rules, stderr: stderr, logged: map[sandbox.Block]time.Time{}}
+
+	p, path := o.Policy, os.Getenv("PATH")
+	p.Network = sandbox.Network{Access: rules.access, Local: rules.local(), Blocked: blocked.record}
+	p.Read = slices.Concat(p.Read, []string{os.Getenv(clock.ShiftVariable)},
+		sandbox.Tools(path, os.Getenv("HOME"), append([]string{filepath.Dir(o.Rig.Dir)}, p.Write...)))
+	p.Env = os.Environ()
+	for name, value := range o.Set {
+		p.Env = append(p.Env, name+"="+value)
+	}
+	// gitrig itself stays first.
+	dirs := filepath.SplitList(path)
+	p.Env = append(p.Env, "PWD="+p.Dir, "PATH="+strings.Join(slices.Insert(dirs, slices.Index(dirs, o.Rig.Bin())+1, o.Path...), ":"))
+	return sandbox.Run(p, args[1:])
+}

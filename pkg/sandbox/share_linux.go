@@ -1,0 +1,121 @@
+package sandbox
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"syscall"
+	"time"
+
+	"github.com/fsnotify/fsnotify"
+	"github.com/google/renameio/v2"
+)
+
+const maxSharedBytes = 1 << 20
+
+// sharedFile keeps a file outside and its namesake in a scratch directory inside the same. A mount could not:
+// programs replace such a file by renaming, which fails on a mount inside and detaches it from outside. Nor can the
+// directory be shown, since the settings and hooks beside the file are obeyed outside.
+type sharedFile struct {
+	outside string
+	inside  *os.Root
+	name    string
+	agreed  []byte // what both sides last held
+}
+
+// share starts to keep the two in step. stop passes on a last change, and reports one that could not be saved.
+func share(outside, insideDir string) (stop func() error, err error) {
+	inside, err := os.OpenRoot(insideDir)
+	if err != nil {
+		return nil, err
+	}
+	s := &sharedFile{outside: outside, inside: inside, name: filepath.Base(outside)}
+	if resolved, err := filepath.EvalSymlinks(outside); err == nil {
+		s.outside = resolved
+	}
+	// Events are only hints, and a machine can run out of watches, so a timer stands behind them.
+	var events <-chan fsnotify.Event
+	unwatch := func() error { return nil }
+	if watcher, err := fsnotify.NewWatcher(); err == nil {
+		_, _ = watcher.Add(filepath.Dir(s.outside)), watcher.Add(insideDir)
+		events, unwatch = watcher.Events, watcher.Close
+	}
+	if err := s.sync(); err != nil {
+		return nil, errors.Join(err, unwatch(), inside.Close())
+	}
+	stopping := make(chan chan error)
+	go func() {
+		timer := time.NewTicker(5 * time.Second)
+		defer timer.Stop()
+		for {
+			select {
+			case event := <-events:
+				if name := filepath.Base(event.Name); name != s.name && name != filepath.Base(s.outside) {
+					continue
+				}
+			case <-timer.C:
+			case result := <-stopping:
+				result <- errors.Join(s.sync(), unwatch(), inside.Close())
+				return
+			}
+			_ = s.sync() // tried again, and reported at the end
+		}
+	}()
+	return func() error {
+		result := make(chan error)
+		stopping <- result
+		return <-result
+	}, nil
+}
+
+// sync passes on whichever side has changed; outside wins if both have. A file that is half written, or is gone
+// inside, changes nothing, and a sandbox cannot create the file for a user who has none.
+func (s *sharedFile) sync() error {
+	outer := readObject(os.OpenFile, s.outside)
+	if outer == nil {
+		return nil
+	}
+	if !bytes.Equal(outer, s.agreed) {
+		temp := "." + s.name + ".new"
+		_ = s.inside.Remove(temp)
+		file, err := s.inside.OpenFile(temp, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+		if err != nil {
+			return err
+		}
+		_, err = file.Write(outer)
+		if err = errors.Join(err, file.Close(), s.inside.Rename(temp, s.name)); err == nil {
+			s.agreed = outer
+		}
+		return err
+	}
+	inner := readObject(s.inside.OpenFile, s.name)
+	if inner == nil || bytes.Equal(inner, s.agreed) {
+		return nil
+	}
+	err := renameio.WriteFile(s.outside, inner, 0o600, renameio.WithTempDir(filepath.Dir(s.outside)))
+	if err == nil {
+		s.agreed = inner
+	}
+	return err
+}
+
+// readObject returns the content of an ordinary file that holds a JSON object, or else nil.
+func readObject(open func(string, int, os.FileMode) (*os.File, error), name string) []byte {
+	file, err := open(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return nil
+	}
+	defer file.Close()
+	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() {
+		return nil
+	}
+	data, _ := io.ReadAll(io.LimitReader(file, maxSharedBytes))
+	var object map[string]json.RawMessage
+	if json.Unmarshal(data, &object) != nil || len(object) == 0 {
+		return nil
+	}
+	return data
+}

@@ -1,5 +1,185 @@
 package cli
 
-import "github.com/spf13/cobra"
+import (
+	"cmp"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"syscall"
 
-func environmentCommands(*app) []*cobra.Command { return nil }
+	"github.com/spf13/cobra"
+
+	"gitrig/pkg/clock"
+	"gitrig/pkg/confine"
+	"gitrig/pkg/environment"
+	"gitrig/pkg/fault"
+	"gitrig/pkg/maintain"
+	"gitrig/pkg/rig"
+	"gitrig/pkg/text"
+)
+
+// environmentCLI is what the verbs of `env` share.
+type environmentCLI struct {
+	*app
+	owner string
+}
+
+func environmentCommands(a *app) []*cobra.Command {
+	e := &environmentCLI{app: a}
+	cmd := group("env", "Define the packages and hosts that confined seats get",
+		"  gitrig env create Web --npm vite@5 --limited --allow-host '*.example.com'\n  gitrig env publish web\n  gitrig seats env build-claude web\n  gitrig install",
+		e.createCommand(), e.listCommand(), e.showCommand(), e.editCommand(), e.publishCommand(), e.deleteCommand(), e.runCommand())
+	cmd.PersistentFlags().StringVar(&e.owner, "owner", rig.Operator, "the `user` whose environments are meant")
+	return []*cobra.Command{cmd}
+}
+
+// verb completes a command that works on the owner's environments in DEV.
+func (e *environmentCLI) verb(cmd *cobra.Command, run func(environments maintain.Environments, args []string) error) *cobra.Command {
+	cmd.RunE = func(_ *cobra.Command, args []string) error {
+		h, err := e.operatorHome(cmd)
+		if err = cmp.Or(err, environment.CheckOwner(e.owner)); err != nil {
+			return err
+		}
+		return run(maintain.Environments{Home: h, Owner: e.owner, Actor: rig.Operator}, args)
+	}
+	return cmd
+}
+
+func (e *environmentCLI) listCommand() *cobra.Command {
+	var status string
+	cmd := e.withJSON(&cobra.Command{Use: "list", Short: "List the environments in DEV", Example: "  gitrig env list --status published", Args: cobra.NoArgs})
+	cmd.Flags().StringVar(&status, "status", "", "list only those that are `draft` or published")
+	return e.verb(cmd, func(environments maintain.Environments, _ []string) error {
+		all, faults, err := environments.List()
+		if err == nil {
+			all, err = environment.WithStatus(all, status)
+		}
+		if err != nil {
+			return err
+		}
+		return cmp.Or(e.show(all, func() {
+			if len(all) == 0 {
+				e.progress("no environments: make one with `gitrig env create NAME`")
+				return
+			}
+			rows := [][]string{{"SLUG", "NAME", "NETWORKING", "PACKAGES", "STATUS", "UPDATED"}}
+			for _, env := range all {
+				updated := "-"
+				if !env.UpdatedAt.IsZero() {
+					updated = text.Age(clock.Now().Sub(env.UpdatedAt)) + " ago"
+				}
+				rows = append(rows, []string{env.Slug, env.Name, string(env.NetworkingMode), text.Count(len(env.PipPackages)+len(env.NpmPackages), "package"), string(env.Status), updated})
+			}
+			e.table(rows)
+		}), faults.Err())
+	})
+}
+
+func (e *environmentCLI) showCommand() *cobra.Command {
+	cmd := e.withJSON(&cobra.Command{Use: "show SLUG", Short: "Show an environment as DEV has it", Example: "  gitrig env show web --json", Args: cobra.ExactArgs(1)})
+	return e.verb(cmd, func(environments maintain.Environments, args []string) error {
+		env, err := environments.Get(maintain.Ref{Slug: args[0]})
+		if err != nil {
+			return err
+		}
+		return e.describe(env)
+	})
+}
+
+func (e *environmentCLI) describe(env environment.Environment) error {
+	return e.show(env, func() {
+		projects, registries := "all", "closed"
+		if !env.AvailableInAllProjects {
+			projects = cmp.Or(strings.Join(env.Projects, " "), "none")
+		}
+		if env.AllowPackageManagers || env.NetworkingMode == environment.Unrestricted {
+			registries = "open"
+		}
+		e.table(slices.DeleteFunc([][]string{
+			{"slug", env.Slug}, {"name", env.Name}, {"description", env.Description}, {"owner", env.Owner}, {"status", string(env.Status)},
+			{"pip", strings.Join(env.PipPackages, " ")}, {"npm", strings.Join(env.NpmPackages, " ")}, {"networking", string(env.NetworkingMode)},
+			{"hosts", strings.Join(env.AllowedHosts, " ")}, {"local", strings.Join(env.AllowedLocal, " ")}, {"registries", registries}, {"projects", projects},
+		}, func(row []string) bool { return row[1] == "" }))
+	})
+}
+
+func (e *environmentCLI) publishCommand() *cobra.Command {
+	cmd := e.withJSON(&cobra.Command{Use: "publish SLUG", Short: "Let seats be given an environment", Example: "  gitrig env publish web", Args: cobra.ExactArgs(1)})
+	return e.verb(cmd, func(environments maintain.Environments, args []string) error {
+		env, err := environments.Publish(cmd.Context(), maintain.Ref{Slug: args[0]})
+		if err != nil {
+			return err
+		}
+		return e.show(env, func() { e.say("%s is published: give it to a seat with `gitrig seats env SEAT %[1]s`", env.Slug) })
+	})
+}
+
+func (e *environmentCLI) deleteCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "delete SLUG", Short: "Delete an environment that no seat refers to", Example: "  gitrig env delete web", Args: cobra.ExactArgs(1)}
+	return e.verb(cmd, func(environments maintain.Environments, args []string) error {
+		err := environments.Delete(cmd.Context(), maintain.Ref{Slug: args[0]})
+		if err == nil {
+			e.say("deleted %s", args[0])
+		}
+		return err
+	})
+}
+
+func (e *environmentCLI) runCommand() *cobra.Command {
+	var write bool
+	cmd := &cobra.Command{
+		Use: "run SLUG -- CMD...", Short: "Try a command in DEV's version of an environment, a draft too",
+		Long: "Run a command in DEV's version of an environment, and pass on its output and exit code.\n" +
+			"It can read the working directory, but not your home directory or any rig's state. Each blocked host is named.",
+		Example: "  gitrig env run web -- curl -I https://example.com\n  gitrig env run web --write -- npm test", Args: cobra.MinimumNArgs(2),
+	}
+	cmd.Flags().BoolVar(&write, "write", false, "let the command write the working directory")
+	return e.verb(cmd, func(environments maintain.Environments, args []string) error {
+		env, err := environments.Get(maintain.Ref{Slug: args[0]})
+		dev, devErr := maintain.LoadDev(environments.Home)
+		dir, dirErr := os.Getwd()
+		if err = cmp.Or(err, devErr, dirErr); err != nil {
+			return err
+		}
+		// The name is looked up inside, where the environment's packages come first.
+		trial := &exec.Cmd{Args: args[1:], Dir: dir}
+		if err := confine.Try(cmd.Context(), environments.Home, dev, env, trial, write, e.stderr); err != nil {
+			return err
+		}
+		return syscall.Exec(trial.Path, trial.Args, trial.Env)
+	})
+}
+
+func seatsEnvCommand(a *app) *cobra.Command {
+	cmd := a.withJSON(&cobra.Command{
+		Use: "env SEAT SLUG|none", Short: "Give a seat a published environment, or none",
+		Example: "  gitrig seats env build-claude web\n  gitrig seats env build-claude none", Args: cobra.ExactArgs(2),
+	})
+	cmd.RunE = func(_ *cobra.Command, args []string) error {
+		h, err := a.operatorHome(cmd)
+		if err != nil {
+			return err
+		}
+		dev, err := maintain.LoadDev(h)
+		if err != nil {
+			return err
+		}
+		seat, err := dev.Seat(args[0])
+		if err != nil {
+			return err
+		}
+		ref := maintain.Ref{Slug: args[1]}
+		switch args[1] {
+		case "":
+			return fault.Invalid.Errorf("the slug is empty: give an environment's, or %s", environment.None)
+		case environment.None:
+			ref = maintain.Ref{}
+		}
+		if seat, err = (maintain.Environments{Home: h, Owner: seat.OwnedBy(), Actor: rig.Operator}).Assign(cmd.Context(), seat.Name, ref); err != nil {
+			return err
+		}
+		return a.show(seat, func() { a.say("the environment of %s is %s in DEV: `gitrig install` applies it", seat.Name, args[1]) })
+	}
+	return cmd
+}

@@ -13,6 +13,7 @@ import (
 	"gitrig/pkg/clock"
 	"gitrig/pkg/confine"
 	"gitrig/pkg/environment"
+	"gitrig/pkg/fault"
 	"gitrig/pkg/maintain"
 	"gitrig/pkg/rig"
 	"gitrig/pkg/text"
@@ -28,7 +29,7 @@ func environmentCommands(a *app) []*cobra.Command {
 	e := &environmentCLI{app: a}
 	cmd := group("env", "Define the packages and hosts that confined seats get",
 		"  gitrig env create Web --npm vite@5 --limited --allow-host '*.example.com'\n  gitrig env publish web\n  gitrig seats env build-claude web\n  gitrig install",
-		e.createCommand(), e.listCommand(), e.showCommand(), e.editCommand(), e.publishCommand(), e.deleteCommand(), e.runCommand())
+		e.createCommand(), e.listCommand(), e.showCommand(), e.editCommand(), e.publishCommand(), e.deleteCommand(), e.exportCommand(), e.runCommand())
 	cmd.PersistentFlags().StringVar(&e.owner, "owner", rig.Operator, "the `user` whose environments are meant")
 	return []*cobra.Command{cmd}
 }
@@ -122,6 +123,30 @@ func (e *environmentCLI) deleteCommand() *cobra.Command {
 			e.say("deleted %s", args[0])
 		}
 		return err
+	})
+}
+
+func (e *environmentCLI) exportCommand() *cobra.Command {
+	var format string
+	cmd := e.withJSON(&cobra.Command{
+		Use: "export SLUG", Short: "Print an environment as JSON, or as the body that Claude Managed Agents takes",
+		Example: "  gitrig env export web --format managed", Args: cobra.ExactArgs(1),
+	})
+	cmd.Flags().StringVar(&format, "format", "json", "`json` or managed")
+	return e.verb(cmd, func(environments maintain.Environments, args []string) error {
+		env, err := environments.Get(maintain.Ref{Slug: args[0]})
+		var form any = env
+		switch {
+		case format != "json" && format != "managed":
+			err = fault.Invalid.Errorf("--format %q: write json or managed", format)
+		case format == "managed" && err == nil:
+			form, err = env.Managed()
+		}
+		if err != nil {
+			return err
+		}
+		e.json = true
+		return e.show(form, nil)
 	})
 }
 

@@ -81,14 +81,17 @@ func (e Environment) AvailableIn(project string) bool {
 	return e.AvailableInAllProjects || slices.Contains(e.Projects, project)
 }
 
-// Usable says why a seat that works on one of these projects cannot be given the environment, if it cannot.
-func (e Environment) Usable(projects ...string) error {
-	if e.Status != Published {
+// Suits says why a seat cannot be given this environment of its owner's, if it cannot.
+func (e Environment) Suits(r *rig.Rig, seat rig.Seat) error {
+	switch projects := r.ProjectNames(); {
+	case e.Status != Published:
 		return fault.Refused.Errorf("environment %s %w: publish it with `gitrig env publish %s`", e.Slug, ErrDraft, e.Argument())
-	}
-	if !e.AvailableInAllProjects && !slices.ContainsFunc(projects, e.AvailableIn) {
+	case !e.AvailableInAllProjects && !slices.ContainsFunc(projects, e.AvailableIn):
 		return fault.Refused.Errorf("environment %s %w in project %s: add it with `gitrig env edit %s --project NAME`, or use --all-projects",
 			e.Slug, ErrUnavailable, strings.Join(projects, " or "), e.Argument())
+	case seat.Provider == rig.Managed:
+		_, err := e.Managed()
+		return err
 	}
 	return nil
 }

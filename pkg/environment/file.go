@@ -43,7 +43,7 @@ func ForSeat(r *rig.Rig, seat rig.Seat) (Environment, error) {
 	if err != nil {
 		return e, err
 	}
-	return e, e.Usable(r.ProjectNames()...)
+	return e, e.Suits(r, seat)
 }
 
 // read returns what could be read, which always has its id, owner and slug. A file written by hand needs only a name.

@@ -11,6 +11,9 @@ import (
 func checkEnvironments(_ context.Context, r *rig.Rig) rig.Faults {
 	_, faults := environment.All(r.Dir)
 	for _, seat := range r.Seats {
+		if seat.Provider == rig.Managed && (seat.Type == rig.Reviewer || seat.Type == rig.Integrator) {
+			faults = append(faults, r.SeatFault(seat.Name, "type", "a hosted session cannot see a clone, so it cannot be a %s: make it a builder, or change its provider", seat.Type))
+		}
 		if seat.Environment == "" {
 			continue
 		}
@@ -18,7 +21,7 @@ func checkEnvironments(_ context.Context, r *rig.Rig) rig.Faults {
 		if fault.Is(err, fault.Invalid) {
 			continue // the file's own faults say why
 		} else if err == nil {
-			err = suits(r, seat, e)
+			err = e.Suits(r, seat)
 		}
 		if err != nil {
 			faults = append(faults, r.SeatFault(seat.Name, "environment", "%v", err))

@@ -161,7 +161,7 @@ func (s Environments) Assign(ctx context.Context, name string, ref Ref) (rig.Sea
 			if e, err = s.Get(ref); err != nil {
 				return "", err
 			}
-			if err := suits(r, r.Seats[i], e); err != nil {
+			if err := e.Suits(r, r.Seats[i]); err != nil {
 				return "", err
 			}
 		}
@@ -176,11 +176,6 @@ func (s Environments) Assign(ctx context.Context, name string, ref Ref) (rig.Sea
 	entry := event(EnvironmentAssigned, e, "for "+name)
 	entry.Seat = name
 	return row, s.record(entry)
-}
-
-// suits says why a seat cannot be given one of its owner's environments, if it cannot.
-func suits(r *rig.Rig, _ rig.Seat, e environment.Environment) error {
-	return e.Usable(r.ProjectNames()...)
 }
 
 func (s Environments) actor() string { return cmp.Or(s.Actor, s.Owner) }

@@ -101,9 +101,7 @@ func (c *Cell) WrapSeat(cmd *exec.Cmd) error {
 	if cmd.Env == nil {
 		cmd.Env = c.listed(nil)
 	}
-	agent := agentFor(c.seat.Provider, cmd.Env)
-	o.Reach.Model, o.Policy.Shared = agent.hosts, agent.logins
-	o.Policy.Read = append(o.Policy.Read, agent.read...)
+	o.Agent = c.seat.Provider
 	// What does not exist at the launch would stay out of sight.
 	if err := os.MkdirAll(c.home.Logs(), 0o700); err != nil {
 		return err

@@ -19,7 +19,7 @@ import (
 // reach is the HOST:PORT pairs that the user's own settings add to an environment's. The user chose them, so they
 // may be private.
 type reach struct {
-	Model      []string `json:"model,omitempty"`
+	Model      []string `json:"-"`
 	Registries []string `json:"registries,omitempty"`
 }
 
@@ -47,7 +47,9 @@ func (r reach) granted(env environment.Environment) []string {
 
 func (r reach) access(env environment.Environment, host string, port uint16) sandbox.Access {
 	granted := r.granted(env)
-	grants := func(host string) bool { return slices.Contains(granted, net.JoinHostPort(host, strconv.Itoa(int(port)))) }
+	grants := func(host string) bool {
+		return slices.Contains(granted, net.JoinHostPort(host, strconv.Itoa(int(port))))
+	}
 	switch {
 	case grants(host), host == "127.0.0.1" && grants("localhost"):
 		return sandbox.Granted

@@ -14,6 +14,10 @@ import (
 	"gitrig/pkg/clock"
 	"gitrig/pkg/environment"
 	"gitrig/pkg/home"
+	"gitrig/pkg/provider"
+	"gitrig/pkg/provider/claude"
+	"gitrig/pkg/provider/codex"
+	"gitrig/pkg/rig"
 	"gitrig/pkg/sandbox"
 )
 
@@ -26,6 +30,8 @@ type order struct {
 	Seat  string   `json:"seat,omitempty"`
 	Owner string   `json:"owner"`
 	Slug  string   `json:"slug"`
+	// Agent is set for a seat's pane, which alone gets the login and the model.
+	Agent rig.Provider `json:"agent,omitempty"`
 	// Fixed is the environment of a command run for the operator. A seat's is read from LIVE, and follows it.
 	Fixed  *environment.Environment `json:"fixed,omitempty"`
 	Policy sandbox.Policy           `json:"policy"`
@@ -41,11 +47,26 @@ func (o *order) cacheIn(dir string) {
 	}
 }
 
+// admitAgent adds what the seat's agent needs of the user's. The supervisor has the agent's variables, which say where that is.
+func (o *order) admitAgent() error {
+	find, known := map[rig.Provider]func() (provider.Needs, error){rig.Claude: claude.Needs, rig.Codex: codex.Needs}[o.Agent]
+	if !known {
+		return nil
+	}
+	needs, err := find()
+	o.Reach.Model = endpoints(needs.Endpoints...)
+	o.Policy.Shared, o.Policy.Planted, o.Policy.Read = []string{needs.Login}, needs.Files, append(o.Policy.Read, needs.Read...)
+	return err
+}
+
 // Supervise runs a wrapped command in its sandbox, and serves its network until it exits. It returns the exit code.
 func Supervise(args []string, stderr io.Writer) (int, error) {
 	var o order
 	if len(args) < 2 || json.Unmarshal([]byte(args[0]), &o) != nil {
 		return 0, errors.New(SuperviseCommand + " is only for gitrig to run: try a command with `gitrig env run SLUG -- CMD`")
+	}
+	if err := o.admitAgent(); err != nil {
+		return 0, err
 	}
 	rules, err := newRules(&o)
 	if err != nil {

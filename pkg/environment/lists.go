@@ -10,7 +10,9 @@ import (
 var specName = pattern(`^@?[A-Za-z0-9._/-]*`)
 
 // packageName returns the name that a pip or npm spec begins with.
-func packageName(spec string) string { return strings.ToLower(specName().FindString(strings.TrimSpace(spec))) }
+func packageName(spec string) string {
+	return strings.ToLower(specName().FindString(strings.TrimSpace(spec)))
+}
 
 // WithSpecs returns a list of packages with more specs, each in place of any that it had for the same package.
 func WithSpecs(list, more []string) []string {

@@ -103,7 +103,7 @@ func linuxView(p Policy, self string) *view {
 	v := newView(p, []string{"/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", "/etc", "/opt", "/sys",
 		"/snap", "/nix/store", "/gnu/store", "/run/current-system", self})
 	v.add(scratch, "/tmp", "/var/tmp", "/run", Getenv(p.Env, "HOME"))
-	for _, file := range p.Shared {
+	for _, file := range slices.AppendSeq(slices.Clone(p.Shared), maps.Keys(p.Planted)) {
 		v.add(scratch, filepath.Dir(file))
 	}
 	v.add(hidden, "/etc/ssh")

@@ -25,6 +25,7 @@ import (
 type entry struct {
 	Listen []string // the proxy's listener comes after these
 	Open   []string
+	Plant  map[string][]byte
 	// Dir, Argv and Env need not be UTF-8. The lists are joined by NUL.
 	Dir, Argv, Env []byte
 }
@@ -54,7 +55,7 @@ func newChannel() (outer, inner *os.File, err error) {
 
 // connect is the outer end. It returns the command's process, and what to call once that has exited.
 func connect(channel *os.File, p Policy, argv []string, locals []localListener) (command *os.Process, finish func() error, err error) {
-	e := entry{Dir: []byte(p.Dir), Argv: []byte(strings.Join(argv, "\x00")), Env: []byte(strings.Join(p.Env, "\x00"))}
+	e := entry{Plant: p.Planted, Dir: []byte(p.Dir), Argv: []byte(strings.Join(argv, "\x00")), Env: []byte(strings.Join(p.Env, "\x00"))}
 	for _, local := range locals {
 		e.Listen = append(e.Listen, local.address.String())
 	}
@@ -130,6 +131,11 @@ func enter() error {
 	var e entry
 	if err := json.NewDecoder(channel).Decode(&e); err != nil {
 		return err
+	}
+	for path, data := range e.Plant {
+		if err := os.WriteFile(path, data, 0o600); err != nil {
+			return err
+		}
 	}
 	var descriptors []int
 	var proxy string

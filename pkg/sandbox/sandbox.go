@@ -27,12 +27,14 @@ type Policy struct {
 	Read    []string `json:"read,omitempty"`
 	Write   []string `json:"write,omitempty"`
 	Hide    []string `json:"hide,omitempty"`
-	Links   []string `json:"links,omitempty"` // symbolic links that are shown without what they lead to
+	Links   []string `json:"links,omitempty"`   // symbolic links that are shown without what they lead to
 	Sockets []string `json:"sockets,omitempty"` // unix sockets, each alone in its directory
 	// Shared are JSON files that the command and the outside both keep up to date, in directories that stay hidden.
-	Shared  []string `json:"shared,omitempty"`
-	Env     []string `json:"-"`
-	Network Network  `json:"-"`
+	Shared []string `json:"-"`
+	// Planted is what the command finds in place of these files. macOS cannot do that, and shows the files themselves.
+	Planted map[string][]byte `json:"-"`
+	Env     []string          `json:"-"`
+	Network Network           `json:"-"`
 }
 
 // Access is what a command may do with one host and port.

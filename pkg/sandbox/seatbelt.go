@@ -2,9 +2,11 @@ package sandbox
 
 import (
 	"fmt"
+	"maps"
 	"net"
 	"net/netip"
 	"path/filepath"
+	"slices"
 	"strings"
 )
 
@@ -40,6 +42,7 @@ func seatbeltArguments(p Policy, proxy string) []string {
 	v := newView(p, []string{"/usr", "/bin", "/sbin", "/opt", "/System/Library", "/System/Cryptexes", "/System/Volumes/Preboot/Cryptexes",
 		"/Library/Developer", "/Library/Frameworks", "/Applications/Xcode.app", "/private/etc", "/private/var/db/timezone", "/private/var/select", "/nix/store"})
 	v.add(hidden, Getenv(p.Env, "HOME"))
+	v.add(readable, slices.Collect(maps.Keys(p.Planted))...)
 	const read, connect = "(allow file-read* (subpath %s))", "(allow network-outbound (remote unix-socket (subpath %s)))"
 	for _, path := range v.ordered() {
 		switch v.paths[path] {

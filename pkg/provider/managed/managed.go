@@ -1,0 +1,117 @@
+// Package managed runs a seat on Claude Managed Agents: each ticket is one hosted session, and its reply is
+// recorded on the ticket. A session has no clone, so it suits work that ends in an answer and not in a commit.
+package managed
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"os"
+	"strings"
+
+	"github.com/anthropics/anthropic-sdk-go/v2"
+
+	"gitrig/pkg/clock"
+	"gitrig/pkg/provider"
+	"gitrig/pkg/text"
+)
+
+// Variables are those of the user's that a managed seat's runner needs.
+func Variables() []string {
+	return []string{"ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_BASE_URL", "CLAUDE_MANAGED_AGENT_EGRESS_HOSTS"}
+}
+
+const keyRemedy = "set ANTHROPIC_API_KEY where you run `gitrig up`"
+
+// New returns the provider. It calls environment before each message, for a value whose JSON is the body that
+// creates the seat's environment.
+func New(environment func() (any, error)) provider.Provider { return hosted{environment} }
+
+type hosted struct{ environment func() (any, error) }
+
+// Version is empty: there is no program to install.
+func (hosted) Version(context.Context) (string, error) { return "", nil }
+
+func (h hosted) Run(ctx context.Context, launch provider.Launch, mail <-chan provider.Message, report func(provider.Status)) error {
+	if os.Getenv("ANTHROPIC_API_KEY") == "" && os.Getenv("ANTHROPIC_AUTH_TOKEN") == "" {
+		return errors.New("a managed seat is billed to an API key: " + keyRemedy)
+	}
+	if _, err := h.environment(); err != nil {
+		return err
+	}
+	s := newSeat(launch, h.environment)
+	status := provider.Status{State: provider.Idle, Gauges: provider.Gauges{Model: s.model, Billing: provider.APIKey}}
+	for {
+		report(status)
+		var message provider.Message
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case next, open := <-mail:
+			if message = next; !open {
+				return nil
+			}
+		}
+		status.State, status.Failure, status.Limit = provider.Busy, nil, nil
+		report(status)
+		tokens, err := s.deliver(ctx, message)
+		if ctx.Err() != nil {
+			return ctx.Err()
+		}
+		status.State, status.Gauges.Tokens = provider.Idle, status.Gauges.Tokens+tokens
+		if err == nil {
+			status.Acknowledged = message.ID
+			continue
+		}
+		status.Failure = &provider.Failure{Message: message.ID, Reason: text.Clip(text.Line(err.Error()), 500), At: clock.Now()}
+		if api, ok := errors.AsType[*anthropic.Error](err); ok && api.StatusCode == http.StatusUnauthorized {
+			return fmt.Errorf("the API refused the key: %s", keyRemedy)
+		}
+	}
+}
+
+// deliver runs one message's turn and records its reply. It returns the tokens spent, also after an error.
+func (s *seat) deliver(ctx context.Context, message provider.Message) (tokens int64, err error) {
+	prompt := message.Text
+	if message.Ticket != "" {
+		// The message points at a ticket that the session has no way to read.
+		ticket, err := s.gitrig(ctx, "", "ticket", "show", message.Ticket)
+		if err != nil {
+			return 0, err
+		}
+		prompt += "\n\n" + ticket
+	}
+	session, err := s.session(ctx, message.Ticket)
+	if err != nil {
+		return 0, err
+	}
+	t := &turn{events: &s.events, session: session, mark: "[message " + message.ID + "]", seen: map[string]bool{}}
+	reply, err := t.run(ctx, prompt)
+	if err != nil {
+		if t.ended {
+			err = errors.Join(err, s.forget(message.Ticket))
+		}
+		return t.tokens, fmt.Errorf("hosted session %s: %w", session, err)
+	}
+	fmt.Printf("%s\n\n", text.Safe(reply))
+	if message.Ticket == "" {
+		return t.tokens, nil
+	}
+	// A seat that is not building the ticket can still leave its answer there.
+	if _, err = s.gitrig(ctx, reply, "ticket", "close", message.Ticket, "-"); err != nil {
+		_, err = s.gitrig(ctx, reply, "ticket", "note", message.Ticket, "-")
+	}
+	return t.tokens, err
+}
+
+// gitrig runs a command as the seat, which is how every other agent changes a ticket too.
+func (s *seat) gitrig(ctx context.Context, input string, args ...string) (string, error) {
+	var stdout, stderr strings.Builder
+	cmd := provider.Command(ctx, s.launch.Dir, append([]string{s.launch.Binary}, args...))
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(input), &stdout, &stderr
+	if err := cmd.Run(); err != nil {
+		return "", fmt.Errorf("gitrig %s: %w: %s", strings.Join(args, " "), err, stderr.String())
+	}
+	return stdout.String(), nil
+}

@@ -49,7 +49,7 @@ func (o *order) cacheIn(dir string) {
 
 // admitAgent adds what the seat's agent needs of the user's. The supervisor has the agent's variables, which say where that is.
 func (o *order) admitAgent() error {
-	find, known := map[rig.Provider]func() (provider.Needs, error){rig.Claude: claude.Needs, rig.Codex: codex.Needs}[o.Agent]
+	find, known := map[rig.Provider]func() (provider.Confined, error){rig.Claude: claude.Confined, rig.Codex: codex.Confined}[o.Agent]
 	if !known {
 		return nil
 	}

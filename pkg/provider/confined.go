@@ -1,7 +1,7 @@
 package provider
 
-// Needs is what an agent in a sandbox must have of the user's, whose home directory it cannot see.
-type Needs struct {
+// Confined is what an agent in a sandbox must have of the user's, whose home directory it cannot see.
+type Confined struct {
 	Login     string            // the file that holds the login, which the agent renews
 	Files     map[string][]byte // the user's settings, cut down to what chooses the model's provider
 	Read      []string          // other files that those settings name

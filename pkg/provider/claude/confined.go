@@ -10,12 +10,12 @@ import (
 	"gitrig/pkg/provider"
 )
 
-// Needs returns what a confined seat with this process's variables must be given.
-func Needs() (provider.Needs, error) {
+// Confined returns what a confined seat with this process's variables must be given.
+func Confined() (provider.Confined, error) {
 	own := userFiles()
 	user, err := readAccount(own)
 	if err != nil {
-		return provider.Needs{}, err
+		return provider.Confined{}, err
 	}
 	kept := object{"env": user.env}
 	maps.Copy(kept, user.settings)
@@ -25,7 +25,7 @@ func Needs() (provider.Needs, error) {
 		profile["oauthAccount"] = user.profile
 	}
 	state, stateErr := json.Marshal(profile)
-	needs := provider.Needs{
+	needs := provider.Confined{
 		Login: own.credentials, Files: map[string][]byte{own.settings: settings, own.state: state},
 		Read:      []string{user.env["NODE_EXTRA_CA_CERTS"]},
 		Endpoints: []string{"https://api.anthropic.com", "https://platform.claude.com", "https://claude.ai"},

@@ -8,14 +8,14 @@ import (
 	"gitrig/pkg/provider"
 )
 
-// Needs returns what a confined seat with this process's variables must be given.
-func Needs() (provider.Needs, error) {
+// Confined returns what a confined seat with this process's variables must be given.
+func Confined() (provider.Confined, error) {
 	user, err := readAccount()
 	if err != nil {
-		return provider.Needs{}, err
+		return provider.Confined{}, err
 	}
 	config, err := toml.Marshal(user.settings)
-	needs := provider.Needs{
+	needs := provider.Confined{
 		Login: userFile("auth.json"), Files: map[string][]byte{userFile("config.toml"): config},
 		Endpoints: []string{"https://api.openai.com", "https://auth.openai.com", "https://chatgpt.com", os.Getenv("OPENAI_BASE_URL")},
 	}

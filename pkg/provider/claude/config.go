@@ -53,8 +53,8 @@ func defaults() map[string]string {
 		"BASH_MAX_TIMEOUT_MS":                  "7200000",
 		// Its own ten retries would hide a 429 for three minutes. The rig retries, and spaces the seats out.
 		"CLAUDE_CODE_MAX_RETRIES": "2",
-		// Its look at the desktop would write to the user's dconf.
-		"GSETTINGS_BACKEND": "memory",
+		// Each seat would clone it, with the user's SSH key.
+		"CLAUDE_CODE_DISABLE_OFFICIAL_MARKETPLACE_AUTOINSTALL": "1",
 	}
 }
 
@@ -118,7 +118,8 @@ func (c config) settings(launch provider.Launch) object {
 		"permissions":                       permissions(launch),
 		"skipDangerousModePermissionPrompt": true,
 		"crossSessionInbound":               "accept",
-		// It would add a URL handler to the user's desktop.
+		// Without these it adds a URL handler to the user's desktop, and animates a screen that no one sees.
+		"prefersReducedMotion":        true,
 		"disableDeepLinkRegistration": "disable",
 		// Each of these would call the model while the seat is idle or held.
 		"autoContinueAtUsageLimit": false,

@@ -67,7 +67,8 @@ func briefedAndMeasured(s *seat) {
 	s.write("clone/.mcp.json", `{"mcpServers": {"tool": {"command": "true"}}}`)
 	s.write("clone/CLAUDE.md", "@../live/tidy/SKILL.md\n")
 	s.write("clone/.codex/hooks.json", `{"hooks": {"Stop": [{"hooks": [{"type": "command", "command": "true"}]}]}}`)
-	const snapshot = `find home -type f -exec cksum {} + | sort`
+	// Where there is a desktop, reading one of its settings makes dconf's flag file.
+	const snapshot = `find home -type f ! -path home/.cache/dconf/user -exec cksum {} + | sort`
 	before := s.shell(snapshot)
 	if status := s.start(provider.Idle); status.Session != "" || len(status.Gauges.Windows) > 0 {
 		s.Errorf("before any turn: %+v", status)

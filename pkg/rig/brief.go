@@ -297,6 +297,9 @@ func (b *briefing) addStartup(at Place, dir string, block startup) {
 		if !action.Idempotent && len(appliesOn) == 0 {
 			appliesOn = []string{onFreshStart}
 		}
+		if action.Type == "slash_command" {
+			b.notes = append(b.notes, at.At("actions", i).fault("sent as a message and not typed, so a command that is built into the agent does not run"))
+		}
 		switch send := func() { b.send(action.Value, appliesOn) }; {
 		case action.Type != "send_text" && action.Type != "slash_command":
 			b.notes = append(b.notes, at.At("actions", i).fault("not acted on: %s is not text for the agent", cmp.Or(action.Type, "an action with no type")))
@@ -306,11 +309,6 @@ func (b *briefing) addStartup(at Place, dir string, block startup) {
 			b.late = append(b.late, send)
 		}
 	}
-}
-
-// IsSlashCommand reports whether a start-up message is a command of the agent's own, which works only when typed.
-func IsSlashCommand(message string) bool {
-	return strings.HasPrefix(message, "/") && !strings.Contains(message, "\n")
 }
 
 const (

@@ -17,7 +17,7 @@ func (r *Rig) Apply(saved []byte) (content []byte, drift Faults, err error) {
 	}
 	a := &applier{spec: spec, imported: r.OpenRig, seats: map[string]Seat{}, gone: map[string]bool{}}
 	for _, seat := range r.Seats {
-		a.seats[seat.Name] = seat
+		a.seats[strings.ToLower(seat.Name)] = seat
 	}
 	content, err = rewrite(SpecFile, saved, func(root *yaml.Node) *yaml.Node {
 		pods := itemsOf(root, "pods")
@@ -47,7 +47,7 @@ func (r *Rig) Drift() Faults {
 type applier struct {
 	spec     *Spec
 	imported bool
-	seats    map[string]Seat
+	seats    map[string]Seat // by name, in lower case
 	gone     map[string]bool // the logical ids of removed members, and the ids of their pods
 	drift    Faults
 }
@@ -60,7 +60,7 @@ func (a *applier) updatePod(node *yaml.Node, pod *Pod) *yaml.Node {
 	var kept []*yaml.Node
 	for i, before := range itemsOf(node, "members") {
 		m := &pod.Members[i]
-		seat, seated := a.seats[m.Seat]
+		seat, seated := a.seats[strings.ToLower(m.Seat)]
 		if !seated {
 			a.gone[m.LogicalID()], a.gone[pod.ID] = true, true
 			a.differs(m.at, "%s is not in %s", m.Seat, SeatsFile)

@@ -67,7 +67,12 @@ type briefing struct {
 
 func (r *Rig) brief(s *shelf, seat Seat) *briefing {
 	b := &briefing{rig: r, shelf: s, merged: map[string]bool{}}
-	b.Env, b.After = map[string]string{}, s.after[seat.Name]
+	b.Env = map[string]string{}
+	for _, name := range s.after[strings.ToLower(seat.Name)] {
+		if earlier, ok := r.first(func(s Seat) bool { return strings.EqualFold(s.Name, name) }); ok {
+			b.After = append(b.After, earlier.Name)
+		}
+	}
 	spec := s.spec
 	m, listed := spec.Member(seat.Name)
 	if !listed {

@@ -17,7 +17,7 @@ const layered = `
 -- seats.json --
 {"seats": [
   {"name": "p-a", "type": "builder", "tier": "light", "provider": "claude", "env": {"ROW": "row"}},
-  {"name": "p-b", "type": "other", "tier": "light", "provider": "shell"},
+  {"name": "p-B", "type": "other", "tier": "light", "provider": "shell"},
   {"name": "p-c", "type": "other", "tier": "light", "provider": "shell"}
 ]}
 -- rig.yaml --
@@ -120,7 +120,7 @@ func TestBriefTakesEveryLayer(t *testing.T) {
 		"skills":   {skills, {"tool /kit/tool", "by-name /skills/folder", "extra /extra"}},
 		"start-up": {b.Startup, {"hello", "rig text", "/once", "last"}},
 		"resume":   {b.Resume, {"hello", "rig text", "pod text", "last"}},
-		"after":    {b.After, {"p-b", "p-c"}},
+		"after":    {b.After, {"p-B", "p-c"}},
 	} {
 		if !slices.Equal(pair[0], pair[1]) {
 			t.Errorf("%s is %q, want %q", what, pair[0], pair[1])

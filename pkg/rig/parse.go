@@ -69,7 +69,11 @@ func parseYAML(data []byte) (*yaml.Node, int, error) {
 			if _, err := fmt.Sscanf(cause, "line %d:", &line); err == nil {
 				_, cause, _ = strings.Cut(cause, ": ")
 			}
-			return nil, line, fmt.Errorf("this is not valid YAML (%s): indent with spaces, and quote a value that holds a colon or starts with a sign", cause)
+			remedy := "indent with spaces, and quote a value that holds a colon or starts with a sign"
+			if at := bytes.IndexRune(data, '\u00a0'); at >= 0 {
+				remedy = fmt.Sprintf("line %d has a no-break space, as pasted text often does; type an ordinary one", 1+bytes.Count(data[:at], []byte("\n")))
+			}
+			return nil, line, fmt.Errorf("this is not valid YAML (%s): %s", cause, remedy)
 		case isNull(next.Content[0]):
 		case !isNull(top.Content[0]):
 			return nil, next.Line, errors.New("a second YAML document starts here: remove the `---` line")
@@ -99,6 +103,9 @@ func measure(n *yaml.Node, depth int, budget *int) (int, error) {
 
 // parseJSON builds the same tree as parseYAML does, in a fraction of the time and by JSON's own rules.
 func parseJSON(data []byte) (*yaml.Node, int, error) {
+	if len(bytes.TrimSpace(data)) == 0 {
+		return nil, 0, errors.New("the file is empty: write it, or restore it with git")
+	}
 	if !json.Valid(data) {
 		err := json.Unmarshal(data, new(json.RawMessage))
 		line := 0

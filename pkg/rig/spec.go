@@ -25,7 +25,7 @@ type Spec struct {
 	Edges       []Edge            `json:"edges"`
 
 	doc     *Document
-	members map[string]*Member // by the seat's name
+	members map[string]*Member // by the seat's name in lower case
 }
 
 // Pod is a named group of members.
@@ -140,7 +140,7 @@ func (s *Spec) index() {
 				m.at.At("id").Faultf("missing: give the member an id")
 			}
 			m.Seat = unusedName(seatNameOf(pod.ID, m.ID), taken)
-			s.members[m.Seat] = m
+			s.members[strings.ToLower(m.Seat)] = m
 			if m.Seat != pod.ID+"-"+m.ID {
 				m.at.At("id").notef("%s-%s is taken or is not a seat's name, so the seat is %s", pod.ID, m.ID, m.Seat)
 			}
@@ -160,7 +160,7 @@ func noteRestorePolicy(at Place, policy string) {
 
 // Member returns the member for a seat.
 func (s *Spec) Member(seat string) (*Member, bool) {
-	m, ok := s.members[seat]
+	m, ok := s.members[strings.ToLower(seat)]
 	return m, ok
 }
 
@@ -189,11 +189,11 @@ func (s *Spec) AllEdges() []Edge {
 	return all
 }
 
-// launchOrder returns, for each seat, the seats that start before it. A cycle leaves no order at all.
+// launchOrder returns, for each seat, the seats that start before it, all in lower case. A cycle leaves no order at all.
 func (s *Spec) launchOrder() (after map[string][]string, broken Faults) {
 	seats := map[string]string{}
-	for _, m := range s.members {
-		seats[m.LogicalID()] = m.Seat
+	for seat, m := range s.members {
+		seats[m.LogicalID()] = seat
 	}
 	after = map[string][]string{}
 	for _, e := range s.AllEdges() {

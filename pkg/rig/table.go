@@ -145,7 +145,9 @@ func (t table) check(at Place) {
 }
 
 func (s Seat) check(at Place) {
-	if !isSeatName(s.Name) {
+	if s.Name == "" {
+		at.At("name").Faultf("missing: write <pod>-<member>, such as build-claude")
+	} else if !isSeatName(s.Name) {
 		at.At("name").Faultf("%q is not a seat's name: write <pod>-<member>, such as build-claude, in up to %d letters, digits, dashes and underscores", s.Name, MaxNameLength)
 	}
 	require(at, "type", s.Type)

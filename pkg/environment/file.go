@@ -90,12 +90,11 @@ func All(dir string) ([]Environment, rig.Faults) {
 			return nil
 		}
 		e, found := read(dir, owner, slug)
-		if other, taken := fileOf[e.ID]; taken {
+		if other, taken := fileOf[e.ID]; taken && len(found) == 0 {
 			found = append(found, rig.Fault{File: file, Text: fmt.Sprintf("its id is also that of %s: remove the id line from the copy", other)})
 		}
-		fileOf[e.ID] = file
 		if faults = append(faults, found...); len(found) == 0 {
-			all = append(all, e)
+			all, fileOf[e.ID] = append(all, e), file
 		}
 		return nil
 	})

@@ -1,0 +1,38 @@
+package confine
+
+import (
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"gitrig/pkg/files"
+)
+
+func TestRegistriesFollowTheUsersSettings(t *testing.T) {
+	home := t.TempDir()
+	for name, content := range map[string]string{
+		".config/pip/pip.conf": "\ufeff[global]\r\n; a comment\r\nIndex_URL: https://ann:made-up@pip.example.com/simple\r\nextra-index-url =\r\n" +
+			"    https://a.example.com:8443/simple?x=1\r\n    http://b.example.com/simple\r\n[download]\r\nindex-url = https://unused.example.com\r\n",
+		".npmrc": "registry = \"https://npm.example.com/\"\n@acme:registry=https://${SCOPED}/\n//npm.example.com/:_authToken=made-up\nscript-shell=/bin/zsh\n",
+	} {
+		if err := files.Write(filepath.Join(home, name), []byte(content), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	env := []string{"HOME=" + home, "SCOPED=acme.example.com"}
+	r := userRegistries(env)
+	want := []string{"a.example.com:8443", "acme.example.com:443", "b.example.com:80", "npm.example.com:443", "pip.example.com:443"}
+	if got := slices.Sorted(slices.Values(r.hosts())); !slices.Equal(got, want) {
+		t.Errorf("hosts %v, want %v", got, want)
+	}
+	if seat, installer := fmt.Sprint(r.variables(false)), fmt.Sprint(r.variables(true)); strings.Contains(seat, "made-up") ||
+		strings.Count(installer, "made-up") != 3 || strings.Contains(installer, "zsh") {
+		t.Errorf("a seat gets %s\nan installer gets %s", seat, installer)
+	}
+	hosts := userRegistries(append(env, "PIP_INDEX_URL="+publicPip, "NPM_CONFIG_REGISTRY=http://127.0.0.1:4873")).hosts()
+	if !slices.Contains(hosts, "files.pythonhosted.org:443") || !slices.Contains(hosts, "127.0.0.1:4873") || slices.Contains(hosts, "npm.example.com:443") {
+		t.Errorf("variables do not outrank the files: %v", hosts)
+	}
+}

@@ -154,7 +154,7 @@ func defaultName(base, fallback string) string {
 
 // begin makes DEV with its first commit.
 func (e *Edit) begin(ctx context.Context, opts InitOptions, undo *undoing) error {
-	settings := append(e.changes[rig.SettingsFile].data, opts.Settings...)
+	settings := slices.Concat(e.changes[rig.SettingsFile].data, []byte(opts.Settings))
 	if opts.Project.Repo != "" {
 		var err error
 		if settings, err = rig.AddProject(settings, projectName(opts.Project.Repo), opts.Project); err != nil {

@@ -13,6 +13,7 @@ import (
 	"syscall"
 	"time"
 
+	"gitrig/pkg/confine"
 	"gitrig/pkg/fault"
 	"gitrig/pkg/git"
 	"gitrig/pkg/home"
@@ -240,7 +241,7 @@ func (c *Candidate) Activate(ctx context.Context, actor string, progress io.Writ
 	if err := recordInstall(c.home, actor, c.Plan); err != nil {
 		return fmt.Errorf("%s is installed, but the journal could not be told: %w", git.Short(c.To), err)
 	}
-	return nil
+	return confine.ClearBlocked(c.home, c.home.Live())
 }
 
 func (c *Candidate) swap() error {

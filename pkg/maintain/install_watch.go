@@ -3,6 +3,7 @@ package maintain
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"io"
 	"path/filepath"
 	"time"
@@ -47,7 +48,8 @@ func WatchInstall(ctx context.Context, h home.Rig, actor string, progress io.Wri
 		case <-ctx.Done():
 			return nil
 		case <-watcher.Events:
-		case <-watcher.Errors:
+		case err := <-watcher.Errors:
+			_, _ = fmt.Fprintf(progress, "watching DEV: %v\n", err)
 		case <-time.After(rescanEvery):
 		}
 	}

@@ -25,7 +25,7 @@ const BlockedHost notice.Kind = "blocked-host"
 
 // A seat chooses the names that it tries, so what they can fill is bounded.
 const (
-	maxLoggedHosts = 200 // for each launch
+	maxLoggedHosts = 200 // for each launch and install
 	maxNotices     = 20  // standing, for each environment
 	logAgainAfter  = time.Hour
 )
@@ -39,21 +39,25 @@ type blockLog struct {
 	rules  *rules
 	stderr io.Writer
 
-	mutex  sync.Mutex
-	logged map[sandbox.Block]time.Time
+	mutex   sync.Mutex
+	version string // of LIVE: a host that an install has closed again is news
+	logged  map[sandbox.Block]time.Time
 }
 
 // record is done before the command hears of the refusal, so nothing is lost if the command then exits.
 func (b *blockLog) record(block sandbox.Block) {
 	b.mutex.Lock()
 	defer b.mutex.Unlock()
+	env, version := b.rules.current()
+	if b.logged == nil || version != b.version {
+		b.logged, b.version = map[sandbox.Block]time.Time{}, version
+	}
 	now := clock.Now()
 	last, seen := b.logged[block]
 	if seen && now.Sub(last) < logAgainAfter || !seen && len(b.logged) >= maxLoggedHosts {
 		return
 	}
 	b.logged[block] = now
-	env := b.rules.current()
 	line := fmt.Sprintf("%s %s %s/%s %s", now.Format(time.RFC3339), cmp.Or(b.order.Seat, "operator"), env.Owner, env.Slug, block)
 	if b.order.Fixed != nil {
 		_, _ = fmt.Fprintf(b.stderr, blockedPrefix+"%s%s\n", block, b.advice(env, block))

@@ -105,23 +105,24 @@ func (r *rules) follow() error {
 	return err
 }
 
-func (r *rules) current() environment.Environment {
+func (r *rules) current() (env environment.Environment, version string) {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
 	if r.order.Fixed == nil {
 		_ = r.follow() // which has closed the network
 	}
-	return r.env
+	return r.env, r.version
 }
 
 func (r *rules) access(host string, port uint16) sandbox.Access {
-	return r.order.Reach.access(r.current(), host, port)
+	env, _ := r.current()
+	return r.order.Reach.access(env, host, port)
 }
 
 // local returns what must answer directly inside: the operator's grants, and the rest of loopback that is open,
 // for which clients skip the proxy.
 func (r *rules) local() []string {
-	env := r.current()
+	env, _ := r.current()
 	return slices.DeleteFunc(r.order.Reach.granted(env), func(grant string) bool {
 		address, _ := netip.ParseAddrPort(grant)
 		return !slices.Contains(env.AllowedLocal, grant) && !address.Addr().IsLoopback() && !strings.HasPrefix(grant, "localhost:")

@@ -9,7 +9,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
 	"gitrig/pkg/clock"
 	"gitrig/pkg/environment"
@@ -54,7 +53,10 @@ func (o *order) admitAgent() error {
 		return nil
 	}
 	needs, err := find()
-	o.Reach.Model = endpoints(needs.Endpoints...)
+	if slices.ContainsFunc(o.Policy.Write, func(dir string) bool { return sandbox.Below(dir, needs.Login) }) {
+		return fmt.Errorf("the login %s is in the seat's own directory, where it could be swapped for any file of yours: keep it elsewhere", needs.Login)
+	}
+	o.Reach.Model, o.Policy.Withheld = endpoints(needs.Endpoints...), needs.NotLogin
 	o.Policy.Shared, o.Policy.Planted, o.Policy.Read = []string{needs.Login}, needs.Files, append(o.Policy.Read, needs.Read...)
 	return err
 }
@@ -72,7 +74,7 @@ func Supervise(args []string, stderr io.Writer) (int, error) {
 	if err != nil {
 		return 0, fmt.Errorf("seat %s cannot have its environment: %w", o.Seat, err)
 	}
-	blocked := &blockLog{order: &o, rules: rules, stderr: stderr, logged: map[sandbox.Block]time.Time{}}
+	blocked := &blockLog{order: &o, rules: rules, stderr: stderr}
 
 	p, path := o.Policy, os.Getenv("PATH")
 	p.Network = sandbox.Network{Access: rules.access, Local: rules.local(), Blocked: blocked.record}

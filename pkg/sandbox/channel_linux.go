@@ -89,7 +89,7 @@ func connect(channel *os.File, p Policy, argv []string, locals []localListener) 
 		}
 	}
 	for i, dir := range handed[len(locals)+1:] {
-		stop, err := share(p.Shared[i], fmt.Sprintf("/proc/self/fd/%d", dir.Fd()))
+		stop, err := share(p.Shared[i], fmt.Sprintf("/proc/self/fd/%d", dir.Fd()), p.Withheld)
 		if err != nil {
 			return nil, nil, fmt.Errorf("sharing %s with the sandbox: %w", p.Shared[i], err)
 		}

@@ -31,6 +31,8 @@ type Policy struct {
 	Sockets []string `json:"sockets,omitempty"` // unix sockets, each alone in its directory
 	// Shared are JSON files that the command and the outside both keep up to date, in directories that stay hidden.
 	Shared []string `json:"-"`
+	// Withheld says how those keys of a shared file begin that the command may neither read nor change.
+	Withheld []string `json:"-"`
 	// Planted is what the command finds in place of these files. macOS cannot do that, and shows the files themselves.
 	Planted map[string][]byte `json:"-"`
 	Env     []string          `json:"-"`

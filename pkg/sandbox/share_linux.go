@@ -1,12 +1,15 @@
 package sandbox
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"io"
+	"maps"
 	"os"
 	"path/filepath"
+	"reflect"
+	"slices"
+	"strings"
 	"syscall"
 	"time"
 
@@ -20,19 +23,20 @@ const maxSharedBytes = 1 << 20
 // programs replace such a file by renaming, which fails on a mount inside and detaches it from outside. Nor can the
 // directory be shown, since the settings and hooks beside the file are obeyed outside.
 type sharedFile struct {
-	outside string
-	inside  *os.Root
-	name    string
-	agreed  []byte // what both sides last held
+	outside  string
+	inside   *os.Root
+	name     string
+	withheld []string
+	agreed   object // what both sides last held
 }
 
 // share starts to keep the two in step. stop passes on a last change, and reports one that could not be saved.
-func share(outside, insideDir string) (stop func() error, err error) {
+func share(outside, insideDir string, withheld []string) (stop func() error, err error) {
 	inside, err := os.OpenRoot(insideDir)
 	if err != nil {
 		return nil, err
 	}
-	s := &sharedFile{outside: outside, inside: inside, name: filepath.Base(outside)}
+	s := &sharedFile{outside: outside, inside: inside, name: filepath.Base(outside), withheld: withheld}
 	if resolved, err := filepath.EvalSymlinks(outside); err == nil {
 		s.outside = resolved
 	}
@@ -74,48 +78,72 @@ func share(outside, insideDir string) (stop func() error, err error) {
 // sync passes on whichever side has changed; outside wins if both have. A file that is half written, or is gone
 // inside, changes nothing, and a sandbox cannot create the file for a user who has none.
 func (s *sharedFile) sync() error {
-	outer := readObject(os.OpenFile, s.outside)
-	if outer == nil {
+	outer, kept := s.split(readObject(os.OpenFile, s.outside))
+	if len(outer) == 0 {
 		return nil
 	}
-	if !bytes.Equal(outer, s.agreed) {
-		temp := "." + s.name + ".new"
-		_ = s.inside.Remove(temp)
-		file, err := s.inside.OpenFile(temp, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
-		if err != nil {
-			return err
-		}
-		_, err = file.Write(outer)
-		if err = errors.Join(err, file.Close(), s.inside.Rename(temp, s.name)); err == nil {
+	if !reflect.DeepEqual(outer, s.agreed) {
+		err := s.writeInside(outer)
+		if err == nil {
 			s.agreed = outer
 		}
 		return err
 	}
-	inner := readObject(s.inside.OpenFile, s.name)
-	if inner == nil || bytes.Equal(inner, s.agreed) {
+	inner, _ := s.split(readObject(s.inside.OpenFile, s.name))
+	if len(inner) == 0 || reflect.DeepEqual(inner, s.agreed) {
 		return nil
 	}
-	err := renameio.WriteFile(s.outside, inner, 0o600, renameio.WithTempDir(filepath.Dir(s.outside)))
+	maps.Copy(kept, inner)
+	data, err := json.Marshal(kept)
+	if err == nil {
+		err = renameio.WriteFile(s.outside, data, 0o600, renameio.WithTempDir(filepath.Dir(s.outside)))
+	}
 	if err == nil {
 		s.agreed = inner
 	}
 	return err
 }
 
-// readObject returns the content of an ordinary file that holds a JSON object, or else nil.
-func readObject(open func(string, int, os.FileMode) (*os.File, error), name string) []byte {
+type object = map[string]any
+
+func (s *sharedFile) split(whole object) (shared, withheld object) {
+	shared, withheld = object{}, object{}
+	for key, value := range whole {
+		if slices.ContainsFunc(s.withheld, func(prefix string) bool { return strings.HasPrefix(key, prefix) }) {
+			withheld[key] = value
+		} else {
+			shared[key] = value
+		}
+	}
+	return shared, withheld
+}
+
+// writeInside opens nothing that the command could have put there.
+func (s *sharedFile) writeInside(content object) error {
+	temp := "." + s.name + ".new"
+	_ = s.inside.Remove(temp)
+	file, err := s.inside.OpenFile(temp, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if err != nil {
+		return err
+	}
+	if err := errors.Join(json.NewEncoder(file).Encode(content), file.Close()); err != nil {
+		return err
+	}
+	return s.inside.Rename(temp, s.name)
+}
+
+// readObject returns nil for all but an ordinary file that holds a JSON object.
+func readObject(open func(string, int, os.FileMode) (*os.File, error), name string) object {
 	file, err := open(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	if err != nil {
 		return nil
 	}
 	defer file.Close()
-	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() {
+	var content object
+	decoder := json.NewDecoder(io.LimitReader(file, maxSharedBytes))
+	decoder.UseNumber()
+	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() || decoder.Decode(&content) != nil {
 		return nil
 	}
-	data, _ := io.ReadAll(io.LimitReader(file, maxSharedBytes))
-	var object map[string]json.RawMessage
-	if json.Unmarshal(data, &object) != nil || len(object) == 0 {
-		return nil
-	}
-	return data
+	return content
 }

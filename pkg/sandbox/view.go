@@ -32,7 +32,10 @@ type view struct {
 func newView(p Policy, system []string) *view {
 	v := &view{paths: map[string]exposure{}, links: map[string]string{}}
 	v.add(readable, system...)
-	v.add(readable, p.Read...)
+	// What is writable is readable already, and its links are the command's to choose.
+	v.add(readable, slices.DeleteFunc(slices.Clone(p.Read), func(path string) bool {
+		return slices.ContainsFunc(p.Write, func(dir string) bool { return Below(dir, path) })
+	})...)
 	v.add(hidden, p.Hide...)
 	v.add(writable, p.Write...)
 	for _, link := range p.Links {

@@ -26,7 +26,8 @@ func Confined() (provider.Confined, error) {
 	}
 	state, stateErr := json.Marshal(profile)
 	needs := provider.Confined{
-		Login: own.credentials, Files: map[string][]byte{own.settings: settings, own.state: state},
+		Login: own.credentials, NotLogin: []string{"mcp", "plugin"},
+		Files:     map[string][]byte{own.settings: settings, own.state: state},
 		Read:      []string{user.env["NODE_EXTRA_CA_CERTS"]},
 		Endpoints: []string{"https://api.anthropic.com", "https://platform.claude.com", "https://claude.ai"},
 	}

@@ -42,7 +42,7 @@ func newSeat(launch provider.Launch, environment func() (any, error)) *seat {
 		"haiku": anthropic.BetaManagedAgentsModelClaudeHaiku5_5, "sonnet": anthropic.BetaManagedAgentsModelClaudeSonnet5_5, "opus": anthropic.BetaManagedAgentsModelClaudeOpus5_5,
 	}
 	return &seat{
-		launch: launch, environment: environment, model: cmp.Or(string(aliases[cmp.Or(launch.Model, "sonnet")]), launch.Model),
+		launch: launch, environment: environment, model: cmp.Or(aliases[cmp.Or(launch.Model, "sonnet")], launch.Model),
 		environments: anthropic.NewBetaEnvironmentService(options...), agents: anthropic.NewBetaAgentService(options...),
 		sessions: anthropic.NewBetaSessionService(options...), events: anthropic.NewBetaSessionEventService(options...),
 	}
@@ -145,7 +145,7 @@ func (s *seat) agent(limited bool) anthropic.BetaAgentNewParams {
 		}
 	}
 	return anthropic.BetaAgentNewParams{
-		Name: "gitrig " + s.launch.Seat, Model: anthropic.BetaManagedAgentsModelConfigParams{ID: anthropic.BetaManagedAgentsModel(s.model)},
+		Name: "gitrig " + s.launch.Seat, Model: anthropic.BetaManagedAgentsModelConfigParams{ID: s.model},
 		System: anthropic.String(s.launch.Guidance + hostedGuidance), Tools: []anthropic.BetaAgentNewParamsToolUnion{{OfAgentToolset20260401: tools}},
 	}
 }

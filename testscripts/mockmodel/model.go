@@ -123,6 +123,10 @@ func (m *Model) record(request Request) script {
 }
 
 func (m *Model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if strings.HasPrefix(r.URL.Path, "/backend-api/wham/") {
+		m.serveAccount(w, r)
+		return
+	}
 	agent := map[string]string{"/v1/messages": Claude, "/v1/responses": Codex}[r.URL.Path]
 	var call struct {
 		Model           string

@@ -41,7 +41,7 @@ func Isolated(t *testing.T) bool {
 	run := "^" + t.Name() + "$"
 	for _, arg := range os.Args {
 		if _, subtests, ok := strings.Cut(arg, "/"); ok && strings.HasPrefix(arg, "-test.run=") {
-			run += "/" + subtests
+			run = "^" + t.Name() + "$/" + subtests
 		}
 	}
 	args = append(args, "sh", "-c", isolate, "sh", os.Args[0], "-test.run="+run, fmt.Sprint("-test.v=", testing.Verbose()))
@@ -74,9 +74,8 @@ func (m *Model) Install(t testing.TB, dir string) {
 		".claude/settings.json": `{"env": {"ANTHROPIC_BASE_URL": "http://` + m.Addr + `"}}`,
 		".claude/.credentials.json": `{"claudeAiOauth": {"accessToken": "` + ClaudeToken + `", "expiresAt": 4102444800000,
 			"scopes": ["user:inference"], "subscriptionType": "max"}}`,
-		".codex/config.toml": `model_provider = "mock"
-			model_providers.mock = {name = "mock", base_url = "http://` + m.Addr + `/v1", wire_api = "responses", requires_openai_auth = true}`,
-		".codex/auth.json": `{"auth_mode": "apikey", "OPENAI_API_KEY": "` + CodexKey + `"}`,
+		".codex/config.toml": m.codexConfig(),
+		".codex/auth.json":   `{"auth_mode": "apikey", "OPENAI_API_KEY": "` + CodexKey + `"}`,
 	} {
 		err = errors.Join(err, files.Write(filepath.Join(dir, "home", name), []byte(content+"\n"), 0o600))
 	}
@@ -87,7 +86,7 @@ func (m *Model) Install(t testing.TB, dir string) {
 
 type modelKey struct{}
 
-// Setup, passed to harness.Run, gives each script a model of its own at $MODEL_ADDR and installs the agents.
+// Setup is for harness.Run. It gives each script a model of its own at $MODEL_ADDR and installs the agents.
 func Setup(t *testing.T) func(*testscript.Env) error {
 	return func(env *testscript.Env) error {
 		m := Start(t)

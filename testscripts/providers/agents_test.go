@@ -42,6 +42,7 @@ func TestAgents(t *testing.T) {
 		"points to text that it alters": alteredText,
 		"uses a Console key":            consoleKey,
 	}, mockmodel.Claude)
+	run(t, cases{"reads a plan before any turn": codexPlan, "starts with an expired plan": expiredCodexPlan}, mockmodel.Codex)
 }
 
 func (s *seat) keys(keys ...string) {
@@ -313,4 +314,25 @@ func consoleKey(s *seat) {
 	if status := s.tell("hello", provider.Idle); status.Gauges.Billing != provider.APIKey || s.lastRequest().Key != key {
 		s.Errorf("billed as %q with the key %q", status.Gauges.Billing, s.lastRequest().Key)
 	}
+}
+
+func codexPlan(s *seat) {
+	s.env = append(s.env, s.model.UseCodexPlan(s, s.dir))
+	s.start(provider.Idle)
+	status := s.awaitStatus("both windows", func(status provider.Status) bool { return len(status.Gauges.Windows) == 2 })
+	if status.Gauges.Billing != provider.Subscription || status.Gauges.Windows[1].UsedPercent != 17 || len(s.model.Requests()) > 0 {
+		s.Errorf("gauges: %+v", status.Gauges)
+	}
+	s.tell("hello", provider.Idle)
+	s.awaitScreen("mock reply")
+}
+
+func expiredCodexPlan(s *seat) {
+	s.env = append(s.env, s.model.UseCodexPlan(s, s.dir))
+	s.model.Fail(s.name, "401")
+	s.start(provider.Idle)
+	s.tell("hello", provider.LoggedOut)
+	s.model.Fail(s.name, "off")
+	s.tell("hello again", provider.Idle)
+	s.awaitScreen("mock reply")
 }

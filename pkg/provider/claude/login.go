@@ -110,8 +110,8 @@ func (c config) login(ctx context.Context) (login, error) {
 	var status login
 	// It exits 1 when logged out, and still prints the status.
 	out, err := agent.Output(ctx, c.dir, []string{program.Name, "auth", "status"}, c.environ()...)
-	if json.Unmarshal(out, &status) != nil {
-		return status, fmt.Errorf("`claude auth status` gave no status (%v): update it with `%s`", err, program.Install)
+	if unread := json.Unmarshal(out, &status); unread != nil {
+		return status, fmt.Errorf("`claude auth status` gave no status (%w): update it with `%s`", cmp.Or(err, unread), program.Install)
 	}
 	return status, nil
 }

@@ -115,6 +115,8 @@ func (s *session) handleOwn(method string, p params) {
 		s.inTurn, s.refused = false, false
 		if p.Turn.Error != nil {
 			s.refuse(p.Turn.Error)
+		} else {
+			s.show()
 		}
 	}
 }

@@ -85,19 +85,19 @@ func (c config) loggedOut() error {
 	return errors.New("codex is not logged in: " + loginRemedy)
 }
 
-// billing is empty when Codex needs a login and has none.
+// billing is empty when Codex needs a login and has none. Unlike account/read, this call needs no network.
 func (s *server) billing(ctx context.Context) (string, error) {
 	var status struct {
-		Account       struct{ Type string }
+		AuthMethod    string
 		RequiresLogin bool `json:"requiresOpenaiAuth"`
 	}
-	err := s.call(ctx, "account/read", object{}, &status)
+	err := s.call(ctx, "getAuthStatus", object{}, &status)
 	switch {
-	case err != nil || status.RequiresLogin && status.Account.Type == "":
+	case err != nil || status.RequiresLogin && status.AuthMethod == "":
 		return "", err
-	case status.Account.Type == "chatgpt":
+	case status.AuthMethod == "chatgpt":
 		return provider.Subscription, nil
-	case status.Account.Type == "apiKey":
+	case status.AuthMethod == "apikey":
 		return provider.APIKey, nil
 	default:
 		return provider.Custom, nil

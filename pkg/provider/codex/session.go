@@ -1,11 +1,11 @@
 package codex
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"time"
 
@@ -17,16 +17,18 @@ import (
 // session is one run of the app server and the interface that is joined to it.
 type session struct {
 	*agent.Seat
-	server     *server
-	thread     string
-	threads    map[string]*activity // the seat's own and those of its subagents
-	inTurn     bool
-	refused    bool // the last turn failed, and the state says why
-	noCredit   bool // the last reading said that the credits are used up
-	prompts    []prompt
-	delivery   delivery
-	loginStamp string
-	noLogin    error // set when the server started without one
+	server      *server
+	screen      *agent.Process // nil until the interface has started
+	startScreen func() (*agent.Process, error)
+	thread      string
+	threads     map[string]*activity // the seat's own and those of its subagents
+	inTurn      bool
+	refused     bool // the last turn failed, and the state says why
+	noCredit    bool // the last reading said that the credits are used up
+	prompts     []prompt
+	delivery    delivery
+	loginStamp  string
+	noLogin     error // set when the server started without one
 }
 
 // delivery is how far the pending message has got.
@@ -49,19 +51,36 @@ func drive(ctx context.Context, seat *agent.Seat) error {
 	if err := s.prepare(ctx, config); err != nil {
 		return err
 	}
-	if s.noLogin != nil {
-		_, _ = fmt.Fprintln(os.Stdout, s.noLogin)
-		return s.follow(ctx, nil)
+	s.startScreen = func() (*agent.Process, error) {
+		return agent.Start(ctx, s.Dir, []string{program.Name, "resume", s.thread, "--remote", s.server.address()}, config.env...)
 	}
-	screen, err := agent.Start(ctx, s.Dir, []string{program.Name, "resume", s.thread, "--remote", s.server.address()}, config.env...)
-	if err != nil {
-		return err
-	}
-	err = s.follow(ctx, screen.Exited)
-	if ended := screen.Stop(); err == nil {
-		return ended
+	s.show()
+	err = s.follow(ctx)
+	if s.screen != nil {
+		err = cmp.Or(err, s.screen.Stop())
 	}
 	return err
+}
+
+// show starts the interface, which exits if it cannot look up the account. The seat then works without it, so that its
+// first turn tells an expired login from a network that is down.
+func (s *session) show() {
+	switch {
+	case s.noLogin != nil:
+		_, _ = fmt.Println(s.noLogin)
+	case s.screen == nil:
+		s.server.request("account/read", object{}, func(m message) {
+			var err error
+			if m.Error != nil {
+				err = m.Error
+			} else if s.screen == nil {
+				s.screen, err = s.startScreen()
+			}
+			if err != nil {
+				_, _ = fmt.Printf("Codex's interface will open after a turn has succeeded: %s\n", agent.Quote(err.Error()))
+			}
+		})
+	}
 }
 
 // prepare checks the login and the sandbox, and opens the thread. None of it asks the model.
@@ -137,12 +156,16 @@ func (s *session) open(ctx context.Context) error {
 }
 
 // follow runs until the server or the interface exits. It sets a timer only while something waits on time.
-func (s *session) follow(ctx context.Context, exited <-chan struct{}) error {
+func (s *session) follow(ctx context.Context) error {
 	for {
 		s.expirePrompts()
 		s.observe()
 		s.deliver()
 		s.Publish()
+		var exited <-chan struct{}
+		if s.screen != nil {
+			exited = s.screen.Exited
+		}
 		var again <-chan time.Time
 		if s.Pending != nil || len(s.prompts) > 0 || s.Status.State == provider.LoggedOut {
 			again = time.After(time.Second)

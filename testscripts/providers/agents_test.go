@@ -330,9 +330,14 @@ func codexPlan(s *seat) {
 func expiredCodexPlan(s *seat) {
 	s.env = append(s.env, s.model.UseCodexPlan(s, s.dir))
 	s.model.Fail(s.name, "401")
-	s.start(provider.Idle)
-	s.tell("hello", provider.LoggedOut)
+	s.start(provider.Idle, provider.LoggedOut)
+	id := s.offer(provider.Message{Text: "hello"})
+	s.awaitStatus("logged-out", func(status provider.Status) bool {
+		return status.State == provider.LoggedOut && (status.Acknowledged == id || status.Failure != nil)
+	})
 	s.model.Fail(s.name, "off")
+	s.model.UseCodexPlan(s, s.dir)
+	s.awaitState(provider.Idle)
 	s.tell("hello again", provider.Idle)
 	s.awaitScreen("mock reply")
 }

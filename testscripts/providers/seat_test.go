@@ -159,8 +159,8 @@ func (s *seat) shell(script string, args ...string) string {
 	return string(out)
 }
 
-// start launches the provider and waits for a state.
-func (s *seat) start(state provider.State) provider.Status {
+// start launches the provider and waits for one of the states.
+func (s *seat) start(states ...provider.State) provider.Status {
 	s.Helper()
 	socket, err := home.Socket(s.path("test"))
 	s.must(err)
@@ -187,7 +187,7 @@ func (s *seat) start(state provider.State) provider.Status {
 			s.mu.Unlock()
 		}
 	}(json.NewDecoder(s.conn))
-	return s.awaitState(state)
+	return s.awaitState(states...)
 }
 
 func (s *seat) history() []provider.Status {
@@ -223,9 +223,9 @@ func (s *seat) awaitStatus(what string, condition func(provider.Status) bool) (s
 	return status
 }
 
-func (s *seat) awaitState(state provider.State) provider.Status {
+func (s *seat) awaitState(states ...provider.State) provider.Status {
 	s.Helper()
-	return s.awaitStatus(string(state), func(status provider.Status) bool { return status.State == state })
+	return s.awaitStatus(fmt.Sprint(states), func(status provider.Status) bool { return slices.Contains(states, status.State) })
 }
 
 func (s *seat) awaitExit() {

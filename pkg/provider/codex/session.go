@@ -28,7 +28,7 @@ type session struct {
 	prompts     []prompt
 	delivery    delivery
 	loginStamp  string
-	noLogin     error // set when the server started without one
+	noLogin     error // set while the server has none
 }
 
 // delivery is how far the pending message has got.
@@ -71,9 +71,17 @@ func (s *session) show() {
 	case s.screen == nil:
 		s.server.request("account/read", object{}, func(m message) {
 			var err error
-			if m.Error != nil {
+			var status struct {
+				Account       *struct{}
+				RequiresLogin bool `json:"requiresOpenaiAuth"`
+			}
+			switch _ = json.Unmarshal(m.Result, &status); {
+			case m.Error != nil:
 				err = m.Error
-			} else if s.screen == nil {
+			case status.RequiresLogin && status.Account == nil:
+				s.noLogin = errors.New("codex's login has expired: " + loginRemedy)
+				_, _ = fmt.Println(s.noLogin)
+			case s.screen == nil:
 				s.screen, err = s.startScreen()
 			}
 			if err != nil {

@@ -4,7 +4,6 @@ package claude
 
 import (
 	"context"
-	"os"
 
 	"gitrig/pkg/provider"
 	"gitrig/pkg/provider/agent"
@@ -26,24 +25,6 @@ func (claude) Run(ctx context.Context, launch provider.Launch, mail <-chan provi
 	return agent.Run(ctx, launch, mail, report, drive)
 }
 
-func (claude) Login(ctx context.Context) (string, error) {
-	dir, err := os.MkdirTemp("", "gitrig-login-")
-	if err != nil {
-		return "", err
-	}
-	defer os.RemoveAll(dir)
-	config, err := configure(provider.Launch{Dir: dir, AgentDir: dir}, "")
-	if err != nil {
-		return "", err
-	}
-	login, err := config.login(ctx)
-	if err == nil && !login.LoggedIn {
-		err = errLoggedOut
-	}
-	return config.billing(login), err
-}
-
 func (claude) Needs() provider.Needs {
-	files := userFiles()
-	return provider.Needs{Settings: []string{files.settings, files.state}, Login: files.credentials}
+	return provider.Needs{Variables: []string{"CLAUDE_CONFIG_DIR", "CLAUDE_SECURESTORAGE_CONFIG_DIR", "CLAUDE_CODE_OAUTH_TOKEN"}}
 }

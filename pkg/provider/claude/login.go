@@ -17,7 +17,7 @@ import (
 
 const loginRemedy = "run `claude auth login` in a terminal of your own"
 
-var errLoggedOut = errors.New("claude is not logged in: " + loginRemedy)
+const notLoggedIn = "claude is not logged in: " + loginRemedy + ". A key in your shell reaches a seat only through its `env` in seats.json"
 
 // ownFiles are the user's own files. Seats read them, and only Claude Code's renewal of the login writes one.
 type ownFiles struct {

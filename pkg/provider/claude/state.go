@@ -82,7 +82,7 @@ func (s *session) observe(ctx context.Context) {
 		s.settleTurn()
 	case s.turn.refused:
 	case !s.login.LoggedIn:
-		s.Set(provider.LoggedOut, errLoggedOut.Error())
+		s.Set(provider.LoggedOut, notLoggedIn)
 	default:
 		s.Set(provider.Idle, "")
 	}

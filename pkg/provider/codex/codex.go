@@ -34,33 +34,8 @@ func (codex) Run(ctx context.Context, launch provider.Launch, mail <-chan provid
 	return agent.Run(ctx, launch, mail, report, drive)
 }
 
-func (codex) Login(ctx context.Context) (string, error) {
-	dir, err := os.MkdirTemp("", "gitrig-login-")
-	if err != nil {
-		return "", err
-	}
-	defer os.RemoveAll(dir)
-	config, err := configure(provider.Launch{Dir: dir, AgentDir: dir, Confined: true}, "")
-	if err != nil {
-		return "", err
-	}
-	server, err := startServer(ctx, config, dir, func(message) {})
-	if err != nil {
-		return "", err
-	}
-	defer server.stop()
-	billing, err := server.billing(ctx)
-	if err == nil && billing == "" {
-		err = config.loggedOut()
-	}
-	return billing, err
-}
-
 func (codex) Needs() provider.Needs {
-	needs := provider.Needs{Settings: []string{userFile("config.toml"), userFile(".env")}, Login: userFile("auth.json")}
 	// A file that cannot be read names no variables, and the seat's launch reports it.
-	if user, err := readAccount(); err == nil {
-		needs.Variables = user.variables()
-	}
-	return needs
+	user, _ := readAccount()
+	return provider.Needs{Variables: append(user.variables(), "CODEX_HOME")}
 }

@@ -43,7 +43,7 @@ experimental_bearer_token = "left-behind"
 			if got := string(written); strings.Contains(got, "left-behind") || !strings.Contains(got, "work-model") || !strings.Contains(got, "gateway.example.com") {
 				t.Errorf("the seat's config.toml is\n%s", got)
 			}
-			if got := New().Needs().Variables; !slices.Equal(got, []string{"GATEWAY_KEY", "GATEWAY_TEAM"}) {
+			if got := New().Needs().Variables; !slices.Equal(got, []string{"GATEWAY_KEY", "GATEWAY_TEAM", "CODEX_HOME"}) {
 				t.Errorf("it needs the variables %q", got)
 			}
 		})

@@ -1,0 +1,166 @@
+package attention
+
+import (
+	"bytes"
+	"encoding/json"
+	"math/bits"
+	"slices"
+
+	"gitrig/pkg/ledger"
+	"gitrig/pkg/ticket"
+)
+
+// graph says what waits for what. Its nodes are the unfinished tickets, the ended or missing ones that they
+// wait for, and the conditions that stop them.
+type graph struct {
+	nodes []node
+	byID  map[string]int32
+}
+
+type node struct {
+	id    string // empty for a condition
+	queue ledger.Queue
+	// row is the ticket's summary in JSON. Decoding ten thousand costs more than all else, so each waits for its use.
+	row     []byte
+	holds   []int32 // the nodes that wait for this one
+	stopped bool    // it waits for some node itself
+}
+
+func readGraph(view ledger.View) (*graph, error) {
+	g := &graph{byID: map[string]int32{}}
+	for _, queue := range ledger.Unfinished {
+		for row, err := range view.SummariesJSON(queue) {
+			if err != nil {
+				return nil, err
+			}
+			at := g.ticketNode(between(row, `{"id":"`, '"'))
+			g.nodes[at].queue, g.nodes[at].row = queue, slices.Clone(row)
+			if queue != ledger.Blocked && queue != ledger.Parked {
+				continue
+			}
+			for id := range bytes.SplitSeq(between(row, `,"waiting":[`, ']'), []byte(",")) {
+				if len(id) > 0 {
+					g.link(g.ticketNode(bytes.Trim(id, `"`)), at)
+				}
+			}
+		}
+	}
+	return g, nil
+}
+
+// between cuts a value from a row. A key cannot be mistaken for text, as quotes in JSON strings are escaped.
+func between(row []byte, key string, end byte) []byte {
+	_, rest, _ := bytes.Cut(row, []byte(key))
+	return rest[:max(0, bytes.IndexByte(rest, end))]
+}
+
+func (g *graph) ticketNode(id []byte) int32 {
+	at, known := g.byID[string(id)]
+	if !known {
+		at = g.add(node{id: string(id)})
+		g.byID[g.nodes[at].id] = at
+	}
+	return at
+}
+
+func (g *graph) add(n node) int32 {
+	g.nodes = append(g.nodes, n)
+	return int32(len(g.nodes) - 1)
+}
+
+func (g *graph) link(from, to int32) {
+	g.nodes[from].holds = append(g.nodes[from].holds, to)
+	g.nodes[to].stopped = true
+}
+
+func (g *graph) summary(at int32) ticket.Summary {
+	summary := ticket.Summary{ID: g.nodes[at].id}
+	_ = json.Unmarshal(g.nodes[at].row, &summary) // the index wrote it, and a node with no row keeps its id
+	return summary
+}
+
+// components groups the nodes that wait for each other, by Tarjan's method. order lists every node, each group
+// together and after all that it holds up; group gives each node the first node of its group.
+func (g *graph) components() (order, group []int32) {
+	const none = -1
+	group = slices.Repeat([]int32{none}, len(g.nodes))
+	low := make([]int32, len(g.nodes))
+	var stack []int32
+	var visits int32
+	var visit func(at int32)
+	visit = func(at int32) {
+		visits++
+		number, depth := visits, len(stack)
+		low[at], stack = number, append(stack, at)
+		for _, next := range g.nodes[at].holds {
+			if low[next] == 0 {
+				visit(next)
+			}
+			if group[next] == none {
+				low[at] = min(low[at], low[next])
+			}
+		}
+		if low[at] == number {
+			for _, member := range stack[depth:] {
+				group[member] = at
+			}
+			order, stack = append(order, stack[depth:]...), stack[:depth]
+		}
+	}
+	for at := range g.nodes {
+		if low[at] == 0 {
+			visit(int32(at))
+		}
+	}
+	return order, group
+}
+
+// reach counts for each source the other nodes that wait for it, however indirectly. A search from each source
+// would cost sources times links, so one sweep carries 64 of them as the bits of a word.
+func (g *graph) reach(sources, order, group []int32) []int {
+	counts := make([]int, 0, len(sources))
+	carried := make([]uint64, len(g.nodes))
+	for batch := range slices.Chunk(sources, 64) {
+		clear(carried)
+		for bit, source := range batch {
+			carried[group[source]] |= 1 << bit
+		}
+		var digits [32]uint64 // digits[k] holds binary digit k of each source's count
+		for _, at := range slices.Backward(order) {
+			word := carried[group[at]]
+			if word == 0 {
+				continue
+			}
+			for _, next := range g.nodes[at].holds {
+				carried[group[next]] |= word
+			}
+			for k := 0; word != 0; k++ {
+				digits[k], word = digits[k]^word, digits[k]&word
+			}
+		}
+		for bit := range batch {
+			count := -1 // not the source itself
+			for k := range bits.Len(uint(len(g.nodes))) {
+				count += int(digits[k]>>bit&1) << k
+			}
+			counts = append(counts, count)
+		}
+	}
+	return counts
+}
+
+// spread calls visit for each node that the starts lead to, nearest first, with the node that it waits for.
+func (g *graph) spread(starts []int32, visit func(at, via int32)) {
+	seen := make([]bool, len(g.nodes))
+	for _, at := range starts {
+		seen[at] = true
+	}
+	for next := slices.Clone(starts); len(next) > 0; next = next[1:] {
+		for _, at := range g.nodes[next[0]].holds {
+			if !seen[at] {
+				seen[at], next = true, append(next, at)
+				visit(at, next[0])
+			}
+		}
+	}
+}

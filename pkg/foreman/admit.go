@@ -3,6 +3,7 @@ package foreman
 import (
 	"fmt"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/dustin/go-humanize"
@@ -72,6 +73,24 @@ func (s *Situation) Admit(seat rig.Seat, work Work) Decision {
 		}
 	}
 	return held
+}
+
+// AdmitAny decides whether a new ticket may start at any builder's desk. If not, it names the hold that lifts first.
+func (s *Situation) AdmitAny() Decision {
+	var holds []Decision
+	for _, seat := range s.Table {
+		if seat.Type == rig.Builder && seat.Disabled == "" {
+			d := s.Admit(seat, Start)
+			if d.Go() {
+				return d
+			}
+			holds = append(holds, d)
+		}
+	}
+	if holds == nil {
+		return s.Admit(rig.Seat{}, Start)
+	}
+	return slices.MinFunc(holds, func(a, b Decision) int { return a.Until.Compare(b.Until) })
 }
 
 // Started records that a seat is being given a turn, about a ticket or none, so that the next decision allows for it.

@@ -145,3 +145,12 @@ func earlier(a, b time.Time) time.Time {
 	}
 	return a
 }
+
+// Mend drops what no report could have put in books that were read from a file.
+func (b *Books) Mend() {
+	maps.DeleteFunc(b.Meters, func(_ string, m *Meter) bool { return m == nil })
+	maps.DeleteFunc(b.Accounts, func(_ string, a *Account) bool { return a == nil })
+	for _, a := range b.Accounts {
+		a.Windows = slices.DeleteFunc(a.Windows, func(w Window) bool { return !usable(w.Window) })
+	}
+}

@@ -3,7 +3,11 @@ package maintain
 import (
 	"context"
 
+	"gitrig/pkg/foreman"
 	"gitrig/pkg/rig"
 )
 
-func checkWatchdogs(context.Context, *rig.Rig) rig.Faults { return nil }
+func checkWatchdogs(_ context.Context, r *rig.Rig) rig.Faults {
+	_, faults := foreman.Watchdogs(r)
+	return faults
+}

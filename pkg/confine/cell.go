@@ -19,7 +19,6 @@ import (
 
 	"github.com/kballard/go-shellquote"
 
-	"gitrig/pkg/clock"
 	"gitrig/pkg/environment"
 	"gitrig/pkg/home"
 	"gitrig/pkg/rig"
@@ -32,6 +31,8 @@ type Cell struct {
 	rig  *rig.Rig
 	seat rig.Seat // it has no name when an environment is tried by hand
 	env  environment.Environment
+	// fixed is set when env is not LIVE's.
+	fixed bool
 }
 
 // For returns a seat's cell, which is nil if the seat has no environment or runs on its provider's machines.
@@ -48,6 +49,29 @@ func For(h home.Rig, r *rig.Rig, seat rig.Seat) (*Cell, error) {
 		return nil, nil
 	}
 	return &Cell{home: h, rig: r, seat: seat, env: env}, nil
+}
+
+// ForSalvage is For for saving the work in a clone, which must go on when the seat's environment is gone or faulty.
+// The cell then has no packages and no network.
+func ForSalvage(h home.Rig, r *rig.Rig, seat rig.Seat) *Cell {
+	cell, err := For(h, r, seat)
+	if err != nil {
+		return &Cell{home: h, rig: r, seat: seat, env: environment.Closed(seat.OwnedBy()), fixed: true}
+	}
+	return cell
+}
+
+// HostedEnvironment returns where the sessions of the managed seat that this process runs in are to run, as LIVE has it now.
+func HostedEnvironment() (any, error) {
+	live, err := rig.Load(os.Getenv("GITRIG_LIVE"))
+	if err != nil {
+		return nil, err
+	}
+	seat, err := live.Seat(os.Getenv("GITRIG_SEAT"))
+	if err != nil {
+		return nil, err
+	}
+	return environment.ManagedFor(live, seat, os.Getenv(environment.EgressVariable))
 }
 
 // Admits reports whether the seat may work on a project.
@@ -111,7 +135,7 @@ func (c *Cell) WrapSeat(cmd *exec.Cmd) error {
 
 // Wrap rewrites a command that runs the seat's code outside its pane: a gate, a suite, set-up, or git in its clone.
 // It can write cmd.Dir, and has no door, no login and no model. It gets the variables that the caller added to
-// this process's own, and of those only the harmless ones.
+// this process's own, and of those only the ones that the seat has too.
 func (c *Cell) Wrap(cmd *exec.Cmd) error {
 	if c == nil {
 		return nil
@@ -127,7 +151,7 @@ func (c *Cell) Wrap(cmd *exec.Cmd) error {
 		// A cache that the seat could write would let it plant a passed test.
 		cache := c.home.Work("caches", c.seat.Name)
 		o.Policy.Write = []string{cmd.Dir, cache}
-		o.cacheIn(cache)
+		o.Cache = cache
 	}
 	cmd.Env = c.listed(cmd.Env)
 	return c.wrap(cmd, o)
@@ -136,7 +160,7 @@ func (c *Cell) Wrap(cmd *exec.Cmd) error {
 // Try rewrites a command to run in an environment that need not be published or installed. It can read cmd.Dir, and
 // write it if asked. Each blocked host is named on its standard error.
 func Try(ctx context.Context, h home.Rig, r *rig.Rig, env environment.Environment, cmd *exec.Cmd, write bool, progress io.Writer) error {
-	c := &Cell{home: h, rig: r, env: env}
+	c := &Cell{home: h, rig: r, env: env, fixed: true}
 	if err := c.InstallPackages(ctx, progress); err != nil {
 		return err
 	}
@@ -155,7 +179,7 @@ func Try(ctx context.Context, h home.Rig, r *rig.Rig, env environment.Environmen
 
 // order returns what every command of the cell gets.
 func (c *Cell) order(dir string) *order {
-	registries := userRegistries(c.variables())
+	registries := userRegistries(os.Environ())
 	o := &order{
 		Rig: c.home, Seat: c.seat.Name, Owner: c.env.Owner, Slug: c.env.Slug,
 		Reach: reach{Registries: registries.hosts()}, Set: registries.variables(false),
@@ -165,9 +189,11 @@ func (c *Cell) order(dir string) *order {
 			Read: slices.Concat(c.rig.Sandbox.Read, registries.files()),
 		},
 	}
-	if c.seat.Name == "" {
+	maps.DeleteFunc(o.Set, func(name, _ string) bool { _, own := c.seat.Env[name]; return own })
+	if c.fixed {
 		o.Fixed = &c.env
-	} else {
+	}
+	if c.seat.Name != "" {
 		o.Policy.Read = slices.Concat(o.Policy.Read, c.namedFiles(), []string{c.home.Installs(), c.home.Mirrors(), c.home.Bin(), c.home.Binary()})
 		o.Policy.Links = []string{c.home.Live()}
 		if dev, err := c.home.Dev(); err == nil {
@@ -182,7 +208,7 @@ func (c *Cell) order(dir string) *order {
 
 func (c *Cell) giveOwnDirectories(o *order) {
 	o.Policy.Write = []string{c.home.SeatDir(c.seat.Name), c.home.AgentDir(c.seat.Name)}
-	o.cacheIn(filepath.Join(c.home.AgentDir(c.seat.Name), "cache"))
+	o.Cache = filepath.Join(c.home.AgentDir(c.seat.Name), "cache")
 }
 
 // namedFiles returns the scripts that the operator's own commands name by their absolute paths.
@@ -209,40 +235,6 @@ func isScript(path string) bool {
 	info, err := os.Stat(path)
 	return err == nil && info.Mode().IsRegular() &&
 		(info.Mode()&0o111 != 0 || slices.Contains([]string{".sh", ".bash", ".py", ".js", ".mjs", ".cjs", ".ts", ".rb", ".pl", ".jar", ".mk"}, filepath.Ext(path)))
-}
-
-// variables returns this process's variables under the seat's own.
-func (c *Cell) variables() []string {
-	env := os.Environ()
-	for name, value := range c.seat.Env {
-		env = append(env, name+"="+value)
-	}
-	return env
-}
-
-// listed drops from env, or from this process's own if env is nil, all that was merely inherited and is not known to be harmless.
-func (c *Cell) listed(env []string) []string {
-	inherited := os.Environ()
-	if env == nil {
-		env = inherited
-	}
-	env = slices.DeleteFunc(slices.Clone(env), func(entry string) bool {
-		name, _, _ := strings.Cut(entry, "=")
-		return slices.Contains(inherited, entry) && !isHarmless(name)
-	})
-	for name, value := range c.seat.Env {
-		env = append(env, name+"="+value)
-	}
-	return env
-}
-
-// isHarmless holds for the proxies too: the sandbox's own proxy uses them, and replaces them inside.
-func isHarmless(name string) bool {
-	return strings.HasPrefix(name, "LC_") || slices.Contains([]string{
-		"HOME", "PATH", "USER", "LOGNAME", "SHELL", "LANG", "TZ", "TERM", "COLORTERM", "NO_COLOR", "CI",
-		"HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "GIT_TERMINAL_PROMPT", "GIT_OPTIONAL_LOCKS", "GIT_CONFIG_NOSYSTEM",
-		"GITRIG_HOME", "GITRIG_RIG", clock.ShiftVariable,
-	}, strings.ToUpper(name))
 }
 
 // wrap makes cmd run the supervisor, which builds the sandbox and runs the old command in it.

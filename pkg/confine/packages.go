@@ -114,7 +114,7 @@ func (c *Cell) install(ctx context.Context, list packageList, progress io.Writer
 	if list.installed() {
 		return nil
 	}
-	registries := userRegistries(c.variables())
+	registries := userRegistries(os.Environ())
 	steps, err := list.steps(registries)
 	if err != nil {
 		return err
@@ -135,11 +135,11 @@ func (c *Cell) install(ctx context.Context, list packageList, progress io.Writer
 
 func (c *Cell) runInstaller(ctx context.Context, dir string, argv []string, r registries) error {
 	// The result is shared, so the installer gets nothing of one seat's, and none of the other list.
-	bare := &Cell{home: c.home, rig: c.rig, env: c.env}
+	bare := &Cell{home: c.home, rig: c.rig, env: c.env, fixed: true}
 	bare.env.PipPackages, bare.env.NpmPackages = nil, nil
 	o := bare.order(dir)
-	o.Policy.Write, o.Policy.Read = []string{dir}, append(o.Policy.Read, r.files()...)
-	o.Reach.Registries, o.Set = r.hosts(), nil
+	// Its settings hold passwords, so they go in its variables and not in the order.
+	o.Policy.Write, o.Set = []string{dir}, nil
 
 	cmd := exec.CommandContext(ctx, argv[0], argv[1:]...)
 	cmd.Dir, cmd.Env = dir, bare.listed(nil)

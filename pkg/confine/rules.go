@@ -100,7 +100,8 @@ func (r *rules) follow() error {
 		}
 	}
 	if r.env = env; err != nil {
-		r.env = environment.Environment{Owner: owner, Slug: slug, NetworkingMode: environment.Limited}
+		r.env = environment.Closed(owner)
+		r.env.Slug = slug
 	}
 	return err
 }

@@ -37,13 +37,8 @@ type order struct {
 	Reach  reach                    `json:"reach"`
 	Set    map[string]string        `json:"set,omitempty"`  // variables for the inside
 	Path   []string                 `json:"path,omitempty"` // the packages' programs
-}
-
-// cacheIn keeps the common build caches in dir, since HOME inside is in memory and is lost.
-func (o *order) cacheIn(dir string) {
-	for name, sub := range map[string]string{"XDG_CACHE_HOME": "", "npm_config_cache": "npm", "GOMODCACHE": "go-modules"} {
-		o.Set[name] = filepath.Join(dir, sub)
-	}
+	// Cache is where build tools keep their caches, since HOME inside is in memory and is lost.
+	Cache string `json:"cache,omitempty"`
 }
 
 // admitAgent adds what the seat's agent needs of the user's. The supervisor has the agent's variables, which say where that is.
@@ -78,9 +73,9 @@ func Supervise(args []string, stderr io.Writer) (int, error) {
 
 	p, path := o.Policy, os.Getenv("PATH")
 	p.Network = sandbox.Network{Access: rules.access, Local: rules.local(), Blocked: blocked.record}
-	p.Read = slices.Concat(p.Read, []string{os.Getenv(clock.ShiftVariable)},
+	p.Read = slices.Concat(p.Read, []string{os.Getenv(clock.ShiftVariable)}, toolchainDirs(),
 		sandbox.Tools(path, os.Getenv("HOME"), append([]string{filepath.Dir(o.Rig.Dir)}, p.Write...)))
-	p.Env = os.Environ()
+	p.Env = append(os.Environ(), cacheVariables(o.Cache)...)
 	for name, value := range o.Set {
 		p.Env = append(p.Env, name+"="+value)
 	}

@@ -62,6 +62,11 @@ func defaults() Environment {
 	return Environment{NetworkingMode: Unrestricted, Status: Draft, AllowPackageManagers: true, AvailableInAllProjects: true}
 }
 
+// Closed returns an environment with no packages and no hosts.
+func Closed(owner string) Environment {
+	return Environment{ID: "closed", Name: "Closed", Slug: "closed", Owner: owner, NetworkingMode: Limited, Status: Published, AvailableInAllProjects: true}
+}
+
 // Path is the environment's file, relative to the rig and with forward slashes.
 func (e Environment) Path() string { return Path(e.Owner, e.Slug) }
 

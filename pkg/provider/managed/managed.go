@@ -17,31 +17,38 @@ import (
 	"gitrig/pkg/text"
 )
 
-// Variables are those of the user's that a managed seat's runner needs.
-func Variables() []string {
-	return []string{"ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_BASE_URL", "CLAUDE_MANAGED_AGENT_EGRESS_HOSTS"}
-}
-
 const keyRemedy = "set ANTHROPIC_API_KEY where you run `gitrig up`"
 
 // New returns the provider. It calls environment before each message, for a value whose JSON is the body that
 // creates the seat's environment.
-func New(environment func() (any, error)) provider.Provider { return hosted{environment} }
+func New(environment func() (any, error)) provider.Account { return hosted{environment} }
 
 type hosted struct{ environment func() (any, error) }
 
 // Version is empty: there is no program to install.
 func (hosted) Version(context.Context) (string, error) { return "", nil }
 
-func (h hosted) Run(ctx context.Context, launch provider.Launch, mail <-chan provider.Message, report func(provider.Status)) error {
+func (hosted) Login(context.Context) (string, error) {
 	if os.Getenv("ANTHROPIC_API_KEY") == "" && os.Getenv("ANTHROPIC_AUTH_TOKEN") == "" {
-		return errors.New("a managed seat is billed to an API key: " + keyRemedy)
+		return "", errors.New("a managed seat is billed to an API key: " + keyRemedy)
+	}
+	return provider.APIKey, nil
+}
+
+func (hosted) Needs() provider.Needs {
+	return provider.Needs{Variables: []string{"ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_BASE_URL", "CLAUDE_MANAGED_AGENT_EGRESS_HOSTS"}}
+}
+
+func (h hosted) Run(ctx context.Context, launch provider.Launch, mail <-chan provider.Message, report func(provider.Status)) error {
+	billing, err := h.Login(ctx)
+	if err != nil {
+		return err
 	}
 	if _, err := h.environment(); err != nil {
 		return err
 	}
 	s := newSeat(launch, h.environment)
-	status := provider.Status{State: provider.Idle, Gauges: provider.Gauges{Model: s.model, Billing: provider.APIKey}}
+	status := provider.Status{State: provider.Idle, Gauges: provider.Gauges{Model: s.model, Billing: billing}}
 	for {
 		report(status)
 		var message provider.Message

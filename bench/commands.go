@@ -1,0 +1,3 @@
+package main
+
+func commandSections() []section { return nil }

@@ -1,0 +1,3 @@
+package main
+
+func foremanSections() []section { return nil }

@@ -1,0 +1,3 @@
+package main
+
+func inboxSections() []section { return nil }

@@ -1,0 +1,3 @@
+package main
+
+func landingSections() []section { return nil }

@@ -1,0 +1,3 @@
+package main
+
+func maintainSections() []section { return nil }

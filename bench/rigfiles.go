@@ -1,0 +1,3 @@
+package main
+
+func rigSections() []section { return nil }

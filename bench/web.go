@@ -1,0 +1,3 @@
+package main
+
+func webSections() []section { return nil }

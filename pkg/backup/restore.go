@@ -1,0 +1,288 @@
+package backup
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"gitrig/pkg/fault"
+	"gitrig/pkg/files"
+	"gitrig/pkg/git"
+	"gitrig/pkg/home"
+	"gitrig/pkg/journal"
+	"gitrig/pkg/ledger"
+	"gitrig/pkg/maintain"
+	"gitrig/pkg/mirror"
+	"gitrig/pkg/rig"
+	"gitrig/pkg/store"
+	"gitrig/pkg/ticket"
+)
+
+// RigRestored is the journal's entry for a restore.
+const RigRestored journal.Kind = "rig.restored"
+
+// Request says what to restore, and where.
+type Request struct {
+	Remote string
+	Dir    string // becomes DEV
+	// Rig chooses among several backups at the remote, and Name gives the rig another name here.
+	Rig, Name string
+	// Repos says where projects are now, each as PROJECT=REPO, or as REPO alone for a rig with one project.
+	Repos []string
+}
+
+// Restored is a rig that is back.
+type Restored struct {
+	maintain.Made
+	// Unfinished counts the tickets that are not done or cancelled.
+	Unfinished int
+	Remarks    []string
+}
+
+type restoration struct {
+	Restored
+	shelf shelf
+	dev   git.Repo
+}
+
+// Restore makes a rig from its backup. After an error none of it is left.
+func Restore(ctx context.Context, request Request) (_ Restored, err error) {
+	remote, err := locate("the remote", request.Remote)
+	if err != nil {
+		return Restored{}, err
+	}
+	dir, err := filepath.Abs(request.Dir)
+	if err != nil {
+		return Restored{}, err
+	}
+	undo, err := claimDirectory(dir)
+	if err != nil {
+		return Restored{}, err
+	}
+	defer func() {
+		if err != nil {
+			err = errors.Join(err, undo())
+		}
+	}()
+	r := &restoration{dev: git.At(dir)}
+	if err := r.dev.Do(ctx, "init", "--quiet", "--template=", "--object-format=sha1", "--initial-branch="+maintain.MainBranch); err != nil {
+		return Restored{}, err
+	}
+	name, err := r.choose(ctx, remote, request.Rig)
+	if err != nil {
+		return Restored{}, err
+	}
+	if err := r.checkOutInstalled(ctx, request.Repos); err != nil {
+		return Restored{}, err
+	}
+	name = cmp.Or(request.Name, name)
+	r.Made, err = maintain.Init(ctx, maintain.InitOptions{Dir: dir, Name: name, CreateState: func(state string) error {
+		return r.restoreState(ctx, home.Rig{Name: name, Dir: filepath.Dir(state)})
+	}})
+	if err != nil {
+		return Restored{}, err
+	}
+	r.addUninstalled(ctx)
+	return r.Restored, nil
+}
+
+// claimDirectory makes sure that dir exists and is empty, and returns how to leave it as it was.
+func claimDirectory(dir string) (undo func() error, err error) {
+	switch present, err := os.ReadDir(dir); {
+	case errors.Is(err, fs.ErrNotExist):
+		return func() error { return os.RemoveAll(dir) }, os.MkdirAll(dir, 0o755)
+	case err != nil:
+		return nil, fault.Invalid.Errorf("%w: give a new or empty directory for the rig's files", err)
+	case len(present) > 0:
+		return nil, fault.Refused.Errorf("%s is not empty: give a new or empty directory for the rig's files", dir)
+	}
+	return func() error {
+		made, err := os.ReadDir(dir)
+		for _, entry := range made {
+			err = errors.Join(err, os.RemoveAll(filepath.Join(dir, entry.Name())))
+		}
+		return err
+	}, nil
+}
+
+// choose finds the wanted backup, or the only one, and returns its rig's name.
+func (r *restoration) choose(ctx context.Context, remote, wanted string) (string, error) {
+	all, err := list(ctx, r.dev, remote)
+	if err != nil {
+		return "", err
+	}
+	var names []string
+	for _, ref := range slices.Sorted(maps.Keys(all)) {
+		if part, rest, _ := strings.Cut(ref, "/"); rest == stateRef && all[part+"/"+liveRef] != "" {
+			names = append(names, nameOf(part))
+		}
+	}
+	switch {
+	case len(names) == 0:
+		return "", fault.NotFound.Errorf("%s holds no backup: give the remote that `gitrig backup` pushed to", remote)
+	case wanted == "" && len(names) == 1:
+		wanted = names[0]
+	case !slices.Contains(names, wanted):
+		return "", fault.NotFound.Errorf("%s holds backups of %s: choose one with --rig", remote, strings.Join(names, ", "))
+	}
+	r.shelf = shelfOf(remote, wanted, all)
+	return wanted, nil
+}
+
+// backedUpDev holds DEV's tip until it can be put on the main branch.
+const backedUpDev = "refs/heads/not-installed"
+
+// inDev runs git in DEV without the user's hooks, signing or identity.
+func (r *restoration) inDev(ctx context.Context, args ...string) error {
+	return r.dev.Do(ctx, append([]string{
+		"-c", "core.hooksPath=" + os.DevNull, "-c", "commit.gpgSign=false", "-c", "core.autocrlf=false",
+		"-c", "user.name=" + rig.Operator, "-c", "user.email=" + rig.Operator + "@gitrig.invalid",
+	}, args...)...)
+}
+
+// checkOutInstalled puts DEV at the commit that was LIVE, so that a restore installs nothing new.
+func (r *restoration) checkOutInstalled(ctx context.Context, repos []string) error {
+	if err := fetch(ctx, r.dev, r.shelf.remote, r.shelf.prefix+liveRef+":"+backedUpDev); err != nil {
+		return err
+	}
+	if err := r.inDev(ctx, "reset", "--quiet", "--hard", backedUpDev); err != nil {
+		return err
+	}
+	if r.shelf.has[devRef] != "" {
+		if err := fetch(ctx, r.dev, r.shelf.remote, "+"+r.shelf.prefix+devRef+":"+backedUpDev); err != nil {
+			return err
+		}
+	}
+	for _, repo := range repos {
+		if err := r.moveProject(repo); err != nil {
+			return err
+		}
+	}
+	if len(repos) == 0 {
+		return nil
+	}
+	return r.inDev(ctx, "commit", "--quiet", "--all", "--allow-empty", "--message=Move the projects to their new places")
+}
+
+func (r *restoration) moveProject(move string) error {
+	installed, err := rig.Load(r.dev.Dir)
+	if err != nil {
+		return err
+	}
+	name, repo, named := strings.Cut(move, "=")
+	if !named || !rig.IsName(name) {
+		name, repo = "", move
+	}
+	if name, _, err = installed.Project(name); err != nil {
+		return fmt.Errorf("--repo takes PROJECT=REPO: %w", err)
+	}
+	if repo, err = locate("--repo", repo); err != nil {
+		return err
+	}
+	settings, err := rig.ReadSaved(r.dev.Dir, rig.SettingsFile)
+	if err == nil {
+		settings, err = rig.MoveProject(settings, name, repo)
+	}
+	if err != nil {
+		return err
+	}
+	return files.Write(filepath.Join(r.dev.Dir, rig.SettingsFile), settings, 0o644)
+}
+
+// addUninstalled gives DEV back the commits that had not been installed.
+func (r *restoration) addUninstalled(ctx context.Context) {
+	branch := strings.TrimPrefix(backedUpDev, "refs/heads/")
+	if err := r.inDev(ctx, "merge", "--quiet", "--ff-only", "--no-verify-signatures", branch); err != nil {
+		r.Remarks = append(r.Remarks, fmt.Sprintf("DEV had commits that were not installed: they are on its branch %s, for you to merge", branch))
+		return
+	}
+	_ = r.inDev(ctx, "update-ref", "-d", backedUpDev) // a branch left over does no harm
+	if dev := r.shelf.has[devRef]; dev != "" && dev != r.shelf.has[liveRef] {
+		r.Remarks = append(r.Remarks, "DEV has commits that were not installed: `gitrig install` installs them")
+	}
+}
+
+func (r *restoration) restoreState(ctx context.Context, h home.Rig) error {
+	if err := store.Restore(ctx, h.State(), r.shelf.remote, r.shelf.prefix+stateRef); err != nil {
+		return fmt.Errorf("restoring STATE from %s: %w", r.shelf.remote, err)
+	}
+	l, err := ledger.Open(h, func(warning string) { r.Remarks = append(r.Remarks, warning) })
+	if err != nil {
+		return err
+	}
+	installed, err := rig.Load(r.dev.Dir)
+	if err != nil {
+		return err
+	}
+	submitted := refs{}
+	for _, name := range installed.ProjectNames() {
+		m, err := mirror.Of(h, installed, name)
+		if err != nil {
+			return err
+		}
+		work := r.shelf.has.under(workPrefix(name))
+		if err := r.restoreWork(ctx, m, work); err != nil {
+			return err
+		}
+		maps.Copy(submitted, work)
+	}
+	return l.Update(ledger.System, func(c *ledger.Change) error { return r.resume(c, submitted) })
+}
+
+// restoreWork makes a project's mirror, if it has work to hold.
+func (r *restoration) restoreWork(ctx context.Context, m mirror.Mirror, work refs) error {
+	if len(work) == 0 {
+		return nil
+	}
+	if _, err := m.Fetch(ctx); err != nil {
+		return fmt.Errorf("%w\nIf the project has moved, restore with --repo %s=URL", err, m.Name)
+	}
+	var specs []string
+	for _, name := range slices.Sorted(maps.Keys(work)) {
+		local := mirror.SubmittedRefs + name
+		if id, isBranch := strings.CutSuffix(name, "/"+branchName); isBranch {
+			local = "refs/heads/" + ticket.BranchPrefix + id
+		}
+		specs = append(specs, r.shelf.prefix+workPrefix(m.Name)+name+":"+local)
+	}
+	for some := range slices.Chunk(specs, refsPerCommand) {
+		if err := fetch(ctx, m.Repo, r.shelf.remote, some...); err != nil {
+			return fmt.Errorf("restoring the unlanded work of project %s: %w", m.Name, err)
+		}
+	}
+	return nil
+}
+
+// resume readies the tickets in flight for seats that have never heard of them.
+func (r *restoration) resume(c *ledger.Change, submitted refs) (err error) {
+	c.Log(journal.Entry{Kind: RigRestored, Text: "from " + r.shelf.remote})
+	if r.Unfinished, err = c.Count(ledger.Unfinished...); err != nil {
+		return err
+	}
+	for summary, err := range c.Tickets(ledger.UnderWay...) {
+		if err != nil {
+			return err
+		}
+		t, err := c.Ticket(summary.ID)
+		if err != nil {
+			return err
+		}
+		t.Told = 0
+		c.Touch(t)
+		if t.State != ticket.Building && t.Commit != "" && submitted[t.ID+"/"+t.Commit] == "" {
+			why := fmt.Sprintf("commit %s was not in the backup from which the rig was restored, so the work must be submitted again", git.Short(t.Commit))
+			t.Return(ticket.Note{By: c.Actor.Name, At: c.Now, Cause: ticket.Rejected, Text: why})
+			t.Commit = ""
+			c.Save(t, journal.TicketReturned, why)
+			r.Remarks = append(r.Remarks, fmt.Sprintf("ticket %s is back with its builder: %s", t.ID, why))
+		}
+	}
+	return nil
+}

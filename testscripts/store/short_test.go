@@ -1,0 +1,5 @@
+//go:build !real
+
+package store_test
+
+const races, kills = 5, 100

@@ -1,5 +1,4 @@
 seat: orchestrator
-every: 10s
+every: 5m
 when: unreviewed-questions
-repeat: 30m
-message: Seats have questions for the operator. Pass or fail each with `gitrig question review`, then end your turn.
+message: These questions still wait for a seat. Pass or fail each with `gitrig question review`, then end your turn.

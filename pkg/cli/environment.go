@@ -2,11 +2,8 @@ package cli
 
 import (
 	"cmp"
-	"os"
-	"os/exec"
 	"slices"
 	"strings"
-	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -162,15 +159,10 @@ func (e *environmentCLI) runCommand() *cobra.Command {
 	return e.verb(cmd, func(environments maintain.Environments, args []string) error {
 		env, err := environments.Get(maintain.Ref{Slug: args[0]})
 		dev, devErr := maintain.LoadDev(environments.Home)
-		dir, dirErr := os.Getwd()
-		if err = cmp.Or(err, devErr, dirErr); err != nil {
+		if err = cmp.Or(err, devErr); err != nil {
 			return err
 		}
-		// The name is looked up inside, where the environment's packages come first.
-		trial := &exec.Cmd{Args: args[1:], Dir: dir}
-		if err := confine.Try(cmd.Context(), environments.Home, dev, env, trial, write, e.stderr); err != nil {
-			return err
-		}
-		return syscall.Exec(trial.Path, trial.Args, trial.Env)
+		code, err := confine.Try(cmd.Context(), environments.Home, dev, env, args[1:], write, e.stderr)
+		return cmp.Or[error](err, exitStatus(code))
 	})
 }

@@ -2,7 +2,6 @@
 package confine
 
 import (
-	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/json"
@@ -157,24 +156,27 @@ func (c *Cell) Wrap(cmd *exec.Cmd) error {
 	return c.wrap(cmd, o)
 }
 
-// Try rewrites a command to run in an environment that need not be published or installed. It can read cmd.Dir, and
-// write it if asked. Each blocked host is named on its standard error.
-func Try(ctx context.Context, h home.Rig, r *rig.Rig, env environment.Environment, cmd *exec.Cmd, write bool, progress io.Writer) error {
+// Try runs a command on this process's own streams, in an environment that need not be published or installed, and
+// returns its exit code. It can read the working directory, and write it if asked. Each blocked host is named on stderr.
+func Try(ctx context.Context, h home.Rig, r *rig.Rig, env environment.Environment, argv []string, write bool, stderr io.Writer) (int, error) {
 	c := &Cell{home: h, rig: r, env: env, fixed: true}
-	if err := c.InstallPackages(ctx, progress); err != nil {
-		return err
+	dir, err := os.Getwd()
+	if err == nil {
+		err = c.InstallPackages(ctx, stderr)
 	}
-	o := c.order(cmd.Dir)
+	if err != nil {
+		return 0, err
+	}
+	o := c.order(dir)
 	switch {
-	case home.Within(filepath.Dir(h.Dir), cmd.Dir):
+	case home.Within(filepath.Dir(h.Dir), dir):
 		o.Policy.Dir = "/tmp"
-	case write && !home.Within(cmd.Dir, os.Getenv("HOME")):
-		o.Policy.Write = []string{cmd.Dir}
+	case write && !home.Within(dir, os.Getenv("HOME")):
+		o.Policy.Write = []string{dir}
 	default:
-		o.Policy.Read = append(o.Policy.Read, cmd.Dir)
+		o.Policy.Read = append(o.Policy.Read, dir)
 	}
-	cmd.Env = c.listed(nil)
-	return c.wrap(cmd, o)
+	return o.supervise(argv, c.listed(nil), stderr)
 }
 
 // order returns what every command of the cell gets.
@@ -250,7 +252,7 @@ func (c *Cell) wrap(cmd *exec.Cmd, o *order) error {
 		return err
 	}
 	// A program that was not found out here may be one of the environment's packages.
-	cmd.Args = slices.Concat([]string{self, SuperviseCommand, string(encoded), cmp.Or(cmd.Path, cmd.Args[0])}, cmd.Args[1:])
+	cmd.Args = slices.Concat([]string{self, SuperviseCommand, string(encoded), cmd.Path}, cmd.Args[1:])
 	cmd.Path, cmd.Err = self, nil
 	return nil
 }

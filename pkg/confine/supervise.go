@@ -62,25 +62,29 @@ func Supervise(args []string, stderr io.Writer) (int, error) {
 	if len(args) < 2 || json.Unmarshal([]byte(args[0]), &o) != nil {
 		return 0, errors.New(SuperviseCommand + " is only for gitrig to run: try a command with `gitrig env run SLUG -- CMD`")
 	}
+	return o.supervise(args[1:], os.Environ(), stderr)
+}
+
+func (o *order) supervise(argv, env []string, stderr io.Writer) (int, error) {
 	if err := o.admitAgent(); err != nil {
 		return 0, err
 	}
-	rules, err := newRules(&o)
+	rules, err := newRules(o)
 	if err != nil {
 		return 0, fmt.Errorf("seat %s cannot have its environment: %w", o.Seat, err)
 	}
-	blocked := &blockLog{order: &o, rules: rules, stderr: stderr}
+	blocked := &blockLog{order: o, rules: rules, stderr: stderr}
 
 	p, path := o.Policy, os.Getenv("PATH")
 	p.Network = sandbox.Network{Access: rules.access, Local: rules.local(), Blocked: blocked.record}
 	p.Read = slices.Concat(p.Read, []string{os.Getenv(clock.ShiftVariable)}, toolchainDirs(),
 		sandbox.Tools(path, os.Getenv("HOME"), append([]string{filepath.Dir(o.Rig.Dir)}, p.Write...)))
-	p.Env = append(os.Environ(), cacheVariables(o.Cache)...)
+	p.Env = slices.Concat(env, cacheVariables(o.Cache))
 	for name, value := range o.Set {
 		p.Env = append(p.Env, name+"="+value)
 	}
 	// gitrig itself stays first.
 	dirs := filepath.SplitList(path)
 	p.Env = append(p.Env, "PWD="+p.Dir, "PATH="+strings.Join(slices.Insert(dirs, slices.Index(dirs, o.Rig.Bin())+1, o.Path...), ":"))
-	return sandbox.Run(p, args[1:])
+	return sandbox.Run(p, argv)
 }

@@ -6,6 +6,7 @@ import (
 	"gitrig/pkg/fault"
 	"gitrig/pkg/journal"
 	"gitrig/pkg/mail"
+	"gitrig/pkg/rig"
 	"gitrig/pkg/ticket"
 )
 
@@ -39,6 +40,9 @@ func (c *Change) Send(m mail.Message) (mail.Message, error) {
 	seat, err := live.Seat(m.To)
 	if err != nil {
 		return m, err
+	}
+	if seat.Provider == rig.Shell {
+		return m, fault.Refused.Errorf("%s is a shell for people, and takes no mail: use `gitrig attach %[1]s`", seat.Name)
 	}
 	if waiting, err := c.List(mail.Dir + "/" + seat.Name); err != nil {
 		return m, err

@@ -173,6 +173,7 @@ func (t *Ticket) Submit(by Actor, commit string) error {
 
 func (t *Ticket) putUp(commit, closing string) {
 	t.Commit, t.Closing, t.Approval, t.Returned = commit, closing, nil, ""
+	t.SubmittedUnder = t.Claim
 	t.pass(Review, "")
 }
 
@@ -327,7 +328,10 @@ func (t *Ticket) Reopen(by Actor) error {
 		}
 		t.Resume()
 	case Done, Cancelled:
-		t.Commit, t.Closing, t.Approval, t.Returned, t.Rejections, t.Returns = "", "", nil, "", 0, 0
+		if t.State == Done {
+			t.Commit, t.SubmittedUnder = "", t.Claim
+		}
+		t.Closing, t.Approval, t.Returned, t.Rejections, t.Returns = "", nil, "", 0, 0
 		t.pass(Open, "")
 	default:
 		return t.refuse("it is still under way; `gitrig ticket handoff %s` puts it back in the queue", t.ID)

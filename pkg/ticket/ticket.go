@@ -82,6 +82,8 @@ type Ticket struct {
 	Key string `json:"key,omitempty"`
 	// Former lists the seats from which the ticket was taken.
 	Former []string `json:"former,omitempty"`
+	// SubmittedUnder is the claim that the last submission ended. Unfinished work from before it is out of date.
+	SubmittedUnder int `json:"submitted_under,omitempty"`
 	// Closing is why the ticket needs no commit.
 	Closing  string    `json:"closing,omitempty"`
 	Approval *Approval `json:"approval,omitempty"`

@@ -1,0 +1,212 @@
+package seat
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+
+	"github.com/kballard/go-shellquote"
+
+	"gitrig/pkg/confine"
+	"gitrig/pkg/fault"
+	"gitrig/pkg/files"
+	"gitrig/pkg/git"
+	"gitrig/pkg/home"
+	"gitrig/pkg/mirror"
+	"gitrig/pkg/proc"
+	"gitrig/pkg/rig"
+	"gitrig/pkg/text"
+)
+
+// Clone is one seat's clone of one project. Its git commands get no more than the seat has.
+type Clone struct {
+	git.Repo
+	Seat   rig.Seat
+	Mirror mirror.Mirror
+	home   home.Rig
+	live   *rig.Rig
+	cell   *confine.Cell
+}
+
+// CloneOf returns a seat's clone of a project, which need not exist yet.
+func CloneOf(h home.Rig, r *rig.Rig, s rig.Seat, project string) (Clone, error) {
+	m, err := mirror.Of(h, r, project)
+	if err != nil {
+		return Clone{}, err
+	}
+	cell, err := confine.For(h, r, s)
+	c := Clone{Repo: git.At(h.Clone(s.Name, m.Name)), Seat: s, Mirror: m, home: h, live: r, cell: cell}
+	c.Confine = cell.Wrap
+	return c, err
+}
+
+// Exists reports whether the clone has been made.
+func (c Clone) Exists() bool { return files.Exists(filepath.Join(c.Dir, ".git")) }
+
+// setUpMark holds the set-up command that last succeeded in the clone.
+func (c Clone) setUpMark() string { return c.home.Work("set-up", c.Seat.Name, c.Mirror.Name) }
+
+// SetupLog holds the output of the clone's set-up.
+func (c Clone) SetupLog() string { return c.home.Logs("setup", c.Seat.Name+"."+c.Mirror.Name+".log") }
+
+// Ensure makes the clone if it is missing, and runs the project's set-up in it if that has not yet succeeded.
+func (c Clone) Ensure(ctx context.Context) error {
+	if !c.cell.Admits(c.Mirror.Name) {
+		return fault.Refused.Errorf("environment %s of %s is not available in project %s: change it with `gitrig env edit`", c.Seat.Environment, c.Seat.Name, c.Mirror.Name)
+	}
+	if !c.Exists() {
+		if err := c.create(ctx); err != nil {
+			return fmt.Errorf("cloning %s: %w", c.Mirror.Name, err)
+		}
+	}
+	if done, _ := os.ReadFile(c.setUpMark()); string(done) == c.Mirror.Project.Setup || c.Mirror.Project.Setup == "" {
+		return nil
+	}
+	return c.SetUp(ctx)
+}
+
+// ReceiveCommand is the hidden command that takes a seat's pushes for the mirror.
+const ReceiveCommand = "receive-pack"
+
+// create builds the clone aside and moves it into place, so that one that exists is whole.
+func (c Clone) create(ctx context.Context) error {
+	if !c.Mirror.Exists() {
+		if _, err := c.Mirror.Fetch(ctx); err != nil {
+			return err
+		}
+	}
+	// A directory that has lost its .git may still hold work.
+	if files.Exists(c.Dir) && os.Remove(c.Dir) != nil {
+		if _, err := c.MoveAside(); err != nil {
+			return err
+		}
+	}
+	draft := c.home.Work("cloning", c.Seat.Name, c.Mirror.Name)
+	for _, stale := range []string{draft, c.setUpMark(), c.claimPath()} {
+		if err := os.RemoveAll(stale); err != nil {
+			return err
+		}
+	}
+	args := []string{"clone", "--quiet", "--shared", "--template=", "--origin=origin"}
+	for _, setting := range []string{
+		"user.name=" + c.Seat.Name,
+		"user.email=" + c.Seat.Name + "@gitrig.invalid",
+		"commit.gpgSign=false", "tag.gpgSign=false", // no one is there to unlock a key; landing signs
+		"core.editor=true", "push.default=current", "gc.autoDetach=false",
+		"remote.origin.receivepack=" + shellquote.Join(c.home.Binary(), ReceiveCommand, c.home.Dir, c.Seat.Name),
+	} {
+		args = append(args, "--config", setting)
+	}
+	if branch := c.Mirror.Project.Branch; branch != "" {
+		args = append(args, "--branch", branch)
+	}
+	// The mirror has no large files of its own, so they stay pointers until set-up asks for them.
+	maker := git.Repo{Dir: c.home.Dir, Env: []string{"GIT_LFS_SKIP_SMUDGE=1"}}
+	if err := maker.Do(ctx, append(args, "--", c.Mirror.Dir, draft)...); err != nil {
+		return err
+	}
+	if err := os.MkdirAll(filepath.Dir(c.Dir), 0o700); err != nil {
+		return err
+	}
+	return os.Rename(draft, c.Dir)
+}
+
+// MoveAside moves the whole clone, ignored files and all, to the rig's saved work, and returns where.
+func (c Clone) MoveAside() (string, error) {
+	if err := os.MkdirAll(c.home.Saved(), 0o700); err != nil {
+		return "", err
+	}
+	dir, err := os.MkdirTemp(c.home.Saved(), c.Seat.Name+"-")
+	if err != nil {
+		return "", err
+	}
+	place := filepath.Join(dir, c.Mirror.Name)
+	return place, os.Rename(c.Dir, place)
+}
+
+// SetUp runs the project's set-up command in the clone.
+func (c Clone) SetUp(ctx context.Context) error {
+	env, err := Environ(c.home, c.live, c.Seat)
+	if err != nil {
+		return err
+	}
+	if err := os.MkdirAll(filepath.Dir(c.SetupLog()), 0o700); err != nil {
+		return err
+	}
+	log, err := os.Create(c.SetupLog())
+	if err != nil {
+		return err
+	}
+	defer log.Close()
+	before, err := c.untracked(ctx)
+	if err != nil {
+		return err
+	}
+	cmd := exec.Command("sh", "-c", c.Mirror.Project.Setup)
+	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = c.Dir, env, log, log
+	if err := c.cell.Wrap(cmd); err != nil {
+		return err
+	}
+	failure := proc.Run(ctx, cmd, proc.NewMark())
+	if err := c.ignoreNew(context.WithoutCancel(ctx), before); err != nil {
+		return err
+	}
+	if failure != nil {
+		output, _ := os.ReadFile(c.SetupLog())
+		return fmt.Errorf("the set-up of %s failed (%w): %s; see %s, and mend `setup` in gitrig.yaml",
+			c.Mirror.Name, failure, text.Clip(text.Line(text.Tail(string(output), 3)), 300), c.SetupLog())
+	}
+	return files.Write(c.setUpMark(), []byte(c.Mirror.Project.Setup), 0o600)
+}
+
+func (c Clone) untracked(ctx context.Context) (map[string]bool, error) {
+	out, err := c.Run(ctx, "ls-files", "--others", "--exclude-standard", "--directory", "--no-empty-directory", "-z")
+	paths := map[string]bool{}
+	for path := range strings.FieldsFuncSeq(out, func(r rune) bool { return r == 0 }) {
+		paths[path] = true
+	}
+	return paths, err
+}
+
+// ignoreNew hides from git what set-up has made, so that no seat commits it and no change of ticket removes it.
+func (c Clone) ignoreNew(ctx context.Context, before map[string]bool) error {
+	after, err := c.untracked(ctx)
+	if err != nil {
+		return err
+	}
+	literal := strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, " ", `\ `, "\n", "?")
+	var patterns []byte
+	for path := range after {
+		if !before[path] {
+			patterns = fmt.Appendf(patterns, "/%s\n", literal.Replace(path))
+		}
+	}
+	if patterns == nil {
+		return nil
+	}
+	// The seat can plant links in its clone, so the write must not leave it.
+	root, err := os.OpenRoot(c.home.SeatDir(c.Seat.Name))
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	info := filepath.Join(c.Mirror.Name, ".git", "info")
+	if err := root.MkdirAll(info, 0o755); err != nil {
+		return err
+	}
+	old, _ := root.ReadFile(filepath.Join(info, "exclude"))
+	return root.WriteFile(filepath.Join(info, "exclude"), append(patterns, old...), 0o644)
+}
+
+// RecordedClone is CloneOf by the seat's name. A seat that has left the table is confined as it last was.
+func RecordedClone(h home.Rig, r *rig.Rig, name, project string) (Clone, error) {
+	row, err := r.Seat(name)
+	if err != nil {
+		row = Load(h, name).Row
+		row.Name = name
+	}
+	return CloneOf(h, r, row, project)
+}

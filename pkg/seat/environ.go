@@ -1,0 +1,112 @@
+package seat
+
+import (
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"gitrig/pkg/fault"
+	"gitrig/pkg/home"
+	"gitrig/pkg/host"
+	"gitrig/pkg/host/tmux"
+	"gitrig/pkg/provider"
+	"gitrig/pkg/provider/claude"
+	"gitrig/pkg/provider/codex"
+	"gitrig/pkg/provider/command"
+	"gitrig/pkg/provider/managed"
+	"gitrig/pkg/rig"
+)
+
+// inherited lists the operator's variables that a seat gets. No key is among them, so none can switch billing.
+var inherited = []string{
+	"HOME", "USER", "LOGNAME", "SHELL", "LANG", "LC_ALL", "LC_CTYPE", "TZ", "TMPDIR",
+	"XDG_CONFIG_HOME", "XDG_CACHE_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME",
+	"HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "no_proxy",
+	"SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE",
+	"GIT_CONFIG_GLOBAL", "GIT_CONFIG_NOSYSTEM", "GITRIG_CLOCK_FILE",
+	// Where toolchains live, without which a PATH that works for the operator would not work in a seat.
+	"GOROOT", "GOPATH", "GOCACHE", "GOMODCACHE", "GOFLAGS", "GOPROXY", "GOPRIVATE", "GOTOOLCHAIN",
+	"JAVA_HOME", "CARGO_HOME", "RUSTUP_HOME", "PYENV_ROOT", "NVM_DIR", "VOLTA_HOME", "ASDF_DIR", "ASDF_DATA_DIR",
+	"DEVELOPER_DIR", "SDKROOT", "DOTNET_ROOT", "ANDROID_HOME",
+}
+
+// BaseEnviron is the environment for a project's code: the listed variables, and the rig's gitrig first on PATH.
+func BaseEnviron(h home.Rig) []string {
+	return append(inherit(inherited),
+		"PATH="+h.Bin()+string(os.PathListSeparator)+os.Getenv("PATH"),
+		"GITRIG_HOME="+filepath.Dir(h.Dir), "GITRIG_RIG="+h.Name, "GITRIG_LIVE="+h.Live())
+}
+
+func inherit(names []string) []string {
+	var env []string
+	for _, name := range names {
+		if value, ok := os.LookupEnv(name); ok {
+			env = append(env, name+"="+value)
+		}
+	}
+	return env
+}
+
+// Environ is the environment for a seat's set-up and its other commands: the base, and the seat's own variables.
+// A value of the form ${NAME} is taken from the operator's environment, which keeps secrets out of the rig's files.
+func Environ(h home.Rig, r *rig.Rig, s rig.Seat) ([]string, error) {
+	brief, err := r.Brief(s)
+	if err != nil {
+		return nil, err
+	}
+	env := BaseEnviron(h)
+	for _, name := range slices.Sorted(maps.Keys(brief.Env)) {
+		value := brief.Env[name]
+		if source, ok := strings.CutPrefix(value, "${"); ok && strings.HasSuffix(source, "}") {
+			if value, ok = os.LookupEnv(strings.TrimSuffix(source, "}")); !ok {
+				return nil, fault.Invalid.Errorf("seat %s takes %s from %s, which is not set: export it, then run `gitrig down` and `gitrig up`", s.Name, name, brief.Env[name])
+			}
+		}
+		env = append(env, name+"="+value)
+	}
+	return append(env, "GITRIG_SEAT="+s.Name), nil
+}
+
+// AgentEnviron is Environ after the variables by which the seat's agent finds the user's login.
+func AgentEnviron(h home.Rig, r *rig.Rig, s rig.Seat) ([]string, error) {
+	env, err := Environ(h, r, s)
+	if account, ok := ProviderOf(s.Provider).(provider.Account); ok {
+		env = append(inherit(account.Needs().Variables), env...)
+	}
+	return env, err
+}
+
+// ProviderOf returns the driver for a kind of agent, or nil if it has none.
+func ProviderOf(name rig.Provider) provider.Provider {
+	switch name {
+	case rig.Claude:
+		return claude.New()
+	case rig.Codex:
+		return codex.New()
+	case rig.Command:
+		return command.New()
+	case rig.Managed:
+		return managed.New()
+	case rig.Shell:
+		return shell{}
+	}
+	return nil
+}
+
+// HostOf returns the rig's private tmux server.
+func HostOf(h home.Rig) (host.Host, error) {
+	socket, err := h.TmuxSocket()
+	return tmux.New(socket), err
+}
+
+// PaneOf returns the pane in which a seat runs or last ran.
+func PaneOf(h home.Rig, name string) (host.Host, string, error) {
+	launch := Load(h, name).Launch
+	if launch == nil || launch.Pane == "" {
+		return nil, "", fault.NotYet.Errorf("%s is not running: `gitrig status` says why, and `gitrig up` starts it", name)
+	}
+	panes, err := HostOf(h)
+	return panes, launch.Pane, err
+}

@@ -1,0 +1,165 @@
+package seat
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"gitrig/pkg/files"
+	"gitrig/pkg/home"
+	"gitrig/pkg/mail"
+	"gitrig/pkg/mirror"
+	"gitrig/pkg/ticket"
+)
+
+// Claim is the hand-over for which a clone was last made ready.
+type Claim struct {
+	Ticket   string `json:"ticket"`
+	Number   int    `json:"number"`
+	Building bool   `json:"building,omitempty"`
+}
+
+func (c Claim) unfinishedRef() string {
+	return fmt.Sprintf("%s%s/%d", UnfinishedRefs, c.Ticket, c.Number)
+}
+
+func claimPath(h home.Rig, seat, project string) string {
+	return h.Facts("claims", seat, project+".json")
+}
+
+func (c Clone) claimPath() string { return claimPath(c.home, c.Seat.Name, c.Mirror.Name) }
+
+// ClaimOf returns the hand-over that a seat's clone is on, or the zero value.
+func ClaimOf(h home.Rig, seat, project string) Claim {
+	claim, _ := files.ReadJSON[Claim](claimPath(h, seat, project))
+	return claim
+}
+
+// Claim returns the hand-over that the clone is on.
+func (c Clone) Claim() Claim { return ClaimOf(c.home, c.Seat.Name, c.Mirror.Name) }
+
+// Prepared is a clone that is ready for a ticket.
+type Prepared struct {
+	mail.Site
+	// Saved names the mirror's refs to work that had to make way.
+	Saved []string
+}
+
+// Prepare puts the clone on the ticket's branch, or for a review at the submitted commit. What was in it is
+// saved first. A builder goes on from where the ticket's last builder stopped, uncommitted files included.
+func (c Clone) Prepare(ctx context.Context, t *ticket.Ticket, target mirror.Target) (Prepared, error) {
+	ready := Prepared{Site: mail.Site{Clone: c.Dir, Target: target.Branch}}
+	if err := c.Ensure(ctx); err != nil {
+		return ready, err
+	}
+	if err := c.Do(ctx, "update-ref", "refs/remotes/origin/"+target.Branch, target.Tip); err != nil {
+		return ready, err
+	}
+	claim, was := Claim{Ticket: t.ID, Number: t.Claim, Building: t.State == ticket.Building}, c.Claim()
+	if claim == was {
+		ready.Continues = claim.Building
+		return ready, nil
+	}
+	w, err := Inspect(ctx, c.Repo)
+	if err != nil {
+		return ready, err
+	}
+	if ready.Saved, err = c.save(ctx, w); err != nil {
+		return ready, err
+	}
+	from := start{commit: cmp.Or(t.Commit, target.Tip)}
+	if claim.Building {
+		if from, err = c.startOf(ctx, t, target); err != nil {
+			return ready, err
+		}
+		ready.Continues = from.commit != target.Tip || from.snapshot != ""
+	}
+	// A seat that comes back to its own unfinished work finds it untouched, staging and all.
+	untouched := was.Ticket == t.ID && was.Building && w.Branch == t.Branch() && from.claim == was.Number && from.commit == w.Head
+	if !untouched {
+		if err := c.switchTo(ctx, w, claim, from); err != nil {
+			return ready, err
+		}
+	}
+	return ready, files.WriteJSON(c.claimPath(), claim)
+}
+
+// start is where work on a ticket goes on from.
+type start struct {
+	commit string
+	// snapshot holds the uncommitted files that were left under claim, if any were.
+	snapshot string
+	claim    int
+}
+
+func (c Clone) startOf(ctx context.Context, t *ticket.Ticket, target mirror.Target) (start, error) {
+	from := start{commit: cmp.Or(t.Commit, target.Tip)}
+	if t.Claim <= 1 {
+		return from, nil
+	}
+	if err := c.saveFormerBuilders(ctx, t); err != nil {
+		return from, err
+	}
+	unfinished, branch := UnfinishedRefs+t.ID+"/", "refs/heads/"+t.Branch()
+	out, err := c.Mirror.Run(ctx, "for-each-ref", "--format=%(refname) %(objectname) %(parent)", unfinished, branch)
+	// A ticket that was reopened after landing starts afresh.
+	pushedCounts := t.Commit != "" || t.SubmittedUnder == 0
+	for line := range strings.Lines(out) {
+		fields := strings.Fields(line)
+		claim, _ := strconv.Atoi(strings.TrimPrefix(fields[0], unfinished))
+		switch {
+		case fields[0] == branch && from.claim == 0 && pushedCounts:
+			from.commit = fields[1]
+		case claim > max(from.claim, t.SubmittedUnder) && len(fields) > 2:
+			from = start{commit: fields[2], snapshot: fields[1], claim: claim}
+		}
+	}
+	return from, err
+}
+
+// saveFormerBuilders brings in the work that is still in the clones of seats from which the ticket was taken.
+func (c Clone) saveFormerBuilders(ctx context.Context, t *ticket.Ticket) error {
+	for _, name := range t.Writers {
+		if claim := ClaimOf(c.home, name, c.Mirror.Name); name == c.Seat.Name || claim.Ticket != t.ID || claim.Number <= t.SubmittedUnder {
+			continue
+		}
+		other, err := RecordedClone(c.home, c.live, name, c.Mirror.Name)
+		if err == nil && other.Exists() {
+			_, err = other.Save(ctx)
+		}
+		if err != nil {
+			return fmt.Errorf("taking over from %s: %w", name, err)
+		}
+	}
+	return nil
+}
+
+// switchTo discards what is in the work tree, which must have been saved. Ignored files stay.
+func (c Clone) switchTo(ctx context.Context, w Work, claim Claim, from start) error {
+	var steps [][]string
+	for _, command := range underWay(c.Repo) {
+		steps = append(steps, []string{command, "--quit"})
+	}
+	onto := []string{"--detach"}
+	if claim.Building {
+		onto = []string{"--no-track", "-B", ticket.BranchPrefix + claim.Ticket}
+	}
+	if !w.Clean() {
+		steps = append(steps, []string{"clean", "--quiet", "--force", "-d"})
+	}
+	steps = append(steps, append(append([]string{"checkout", "--quiet", "--force"}, onto...), from.commit, "--"))
+	if from.snapshot != "" {
+		steps = append(steps, []string{"read-tree", "--reset", "-u", from.snapshot}, []string{"reset", "--quiet"})
+	}
+	if left := w.Branch; strings.HasPrefix(left, ticket.BranchPrefix) && (left != ticket.BranchPrefix+claim.Ticket || !claim.Building) {
+		steps = append(steps, []string{"update-ref", "-d", "refs/heads/" + left})
+	}
+	for _, step := range steps {
+		if err := c.Do(ctx, step...); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,147 @@
+package seat
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"strings"
+
+	"gitrig/pkg/door"
+	"gitrig/pkg/fault"
+	"gitrig/pkg/git"
+	"gitrig/pkg/ledger"
+	"gitrig/pkg/mirror"
+	"gitrig/pkg/ticket"
+)
+
+// Receive serves one `git push` from a seat to a project's mirror, which takes only that seat's ticket branches.
+func Receive(ctx context.Context, l *ledger.Ledger, name, project string, in io.Reader, out, errs io.Writer) error {
+	live, err := l.Live()
+	if err != nil {
+		return err
+	}
+	m, err := mirror.Of(l.Home, live, project)
+	if err != nil {
+		return err
+	}
+	view, err := l.View()
+	if err != nil {
+		return err
+	}
+	var branches []string
+	for t, err := range view.Tickets(ledger.Building, ledger.InReview, ledger.Landing, ledger.Parked) {
+		if err != nil {
+			return err
+		}
+		if t.TakesPushesFrom(name) {
+			branches = append(branches, "refs/heads/"+t.Branch())
+		}
+	}
+	m.Env = []string{mirror.BranchesVariable + "=" + strings.Join(branches, " ")}
+	cmd, err := m.Command(ctx, "receive-pack", ".")
+	if err != nil {
+		return err
+	}
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = in, out, errs
+	return cmd.Run()
+}
+
+// PushWork sends the actor's work on a ticket to the mirror, as the ticket's branch, and returns the commit.
+// A seat's work is in its clone; the operator's is in dir. With no revision it is HEAD, and must all be committed.
+func PushWork(ctx context.Context, l *ledger.Ledger, actor ledger.Actor, t ticket.Summary, dir, revision string) (string, error) {
+	live, err := l.Live()
+	if err != nil {
+		return "", err
+	}
+	m, err := mirror.Of(l.Home, live, t.Project)
+	if err != nil {
+		return "", err
+	}
+	repo := git.Repo{Dir: dir, Env: []string{"GIT_CEILING_DIRECTORIES="}}
+	if actor.IsSeat() {
+		repo = git.At(l.Home.Clone(actor.Name, m.Name))
+	}
+	if actor.ByOperator {
+		clone, err := RecordedClone(l.Home, live, actor.Name, m.Name)
+		if err != nil {
+			return "", err
+		}
+		repo = clone.Repo
+	}
+	commit, err := committed(ctx, repo, revision)
+	if err != nil {
+		return "", err
+	}
+	branch := "refs/heads/" + t.Branch()
+	if actor.IsSeat() && !actor.ByOperator {
+		// A real push runs the project's own pre-push hook, and finds the door if there is one.
+		return commit, repo.Do(ctx, "push", "--quiet", "--force", "--no-follow-tags", "--no-signed", "--recurse-submodules=no", "origin", commit+":"+branch)
+	}
+	if !m.Exists() {
+		if _, err := m.Fetch(ctx); err != nil {
+			return "", err
+		}
+	}
+	return commit, Clone{Repo: repo, Mirror: m}.keep(ctx, map[string]string{branch: commit})
+}
+
+func committed(ctx context.Context, repo git.Repo, revision string) (string, error) {
+	if revision != "" {
+		commit, err := repo.Resolve(ctx, revision)
+		if err == nil && commit == "" {
+			err = fault.NotFound.Errorf("%s has no commit %q", repo.Dir, revision)
+		}
+		return commit, err
+	}
+	w, err := Inspect(ctx, repo)
+	switch {
+	case err != nil:
+		return "", fmt.Errorf("reading the work in %s: %w", repo.Dir, err)
+	case w.Midway:
+		return "", fault.Refused.Errorf("%s is in the middle of a rebase or merge: finish it first", repo.Dir)
+	case !w.Clean() || w.Head == "":
+		return "", fault.Refused.Errorf("%s has changes that are not committed (see `git status`): commit them, remove them, or leave them out with --commit HEAD", repo.Dir)
+	}
+	return w.Head, nil
+}
+
+// PrepareVerb is the call by which a confined seat has its clone made ready for a ticket that it claimed.
+const PrepareVerb = "prepare"
+
+// PrepareClaimed makes a seat's clone ready for a ticket that the seat has claimed for itself.
+func PrepareClaimed(ctx context.Context, l *ledger.Ledger, name, id string) (Prepared, error) {
+	var ready Prepared
+	if door.Confined() {
+		err := door.Call(ctx, door.Own(), PrepareVerb, id, &ready)
+		return ready, err
+	}
+	live, err := l.Live()
+	if err != nil {
+		return ready, err
+	}
+	view, err := l.View()
+	if err != nil {
+		return ready, err
+	}
+	t, err := view.Ticket(id)
+	if err != nil {
+		return ready, err
+	}
+	if !t.HeldBy(name) {
+		return ready, fault.Refused.Errorf("ticket %s is %s, so %s cannot work on it", t.ID, t.Where(), name)
+	}
+	clone, err := RecordedClone(l.Home, live, name, t.Project)
+	if err != nil {
+		return ready, err
+	}
+	if !clone.Mirror.Exists() {
+		if _, err := clone.Mirror.Fetch(ctx); err != nil {
+			return ready, err
+		}
+	}
+	target, err := clone.Mirror.Target(ctx)
+	if err != nil {
+		return ready, err
+	}
+	return clone.Prepare(ctx, t, target)
+}

@@ -1,0 +1,220 @@
+package seat
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"gitrig/pkg/clock"
+	"gitrig/pkg/files"
+	"gitrig/pkg/git"
+)
+
+// Work is the state of a work tree.
+type Work struct {
+	Head    string // empty before a first commit
+	Branch  string // empty when detached
+	Changes int    // files that are changed or untracked
+	Stashes int
+	// Midway is set during a rebase, a merge or the like.
+	Midway bool
+}
+
+// Clean reports whether HEAD holds all that is in the work tree.
+func (w Work) Clean() bool { return w.Changes == 0 && !w.Midway }
+
+// operations maps git's marker of each unfinished operation to the command that can give it up.
+var operations = map[string]string{
+	"rebase-merge": "rebase", "rebase-apply": "rebase", "MERGE_HEAD": "merge", "CHERRY_PICK_HEAD": "cherry-pick", "REVERT_HEAD": "revert",
+}
+
+func underWay(repo git.Repo) (commands []string) {
+	for marker, command := range operations {
+		if files.Exists(filepath.Join(repo.Dir, ".git", marker)) {
+			commands = append(commands, command)
+		}
+	}
+	return commands
+}
+
+// Inspect reads the state of a work tree in one call of git, and takes no lock.
+func Inspect(ctx context.Context, repo git.Repo) (Work, error) {
+	out, err := repo.Run(ctx, "status", "--porcelain=v2", "--branch", "--show-stash", "--no-ahead-behind", "--untracked-files=normal", "--ignore-submodules=dirty")
+	w := Work{Midway: len(underWay(repo)) > 0}
+	for line := range strings.Lines(out) {
+		header, isHeader := strings.CutPrefix(strings.TrimSpace(line), "# ")
+		switch key, value, _ := strings.Cut(header, " "); {
+		case !isHeader:
+			w.Changes++
+		case key == "branch.oid" && value != "(initial)":
+			w.Head = value
+		case key == "branch.head" && value != "(detached)":
+			w.Branch = value
+		case key == "stash":
+			_, _ = fmt.Sscan(value, &w.Stashes)
+		}
+	}
+	return w, err
+}
+
+// The mirror's refs to work that was taken out of clones.
+const (
+	// SavedRefs has SEAT/TIME-N for whatever a clone held and the mirror did not.
+	SavedRefs = "refs/gitrig/saved/"
+	// UnfinishedRefs has TICKET/CLAIM: a commit of the work tree, on top of the branch as its builder left it.
+	UnfinishedRefs = "refs/gitrig/unfinished/"
+)
+
+// snapshot commits the whole work tree on top of HEAD without touching the clone's index, branch or files.
+// The same work always gives the same commit.
+func (c Clone) snapshot(ctx context.Context, w Work) (string, error) {
+	repo := c.Repo
+	repo.Env = []string{
+		"GIT_INDEX_FILE=" + filepath.Join(c.Dir, ".git", "gitrig-index"),
+		"GIT_AUTHOR_DATE=@1 +0000", "GIT_COMMITTER_DATE=@1 +0000",
+	}
+	start, commit := "--empty", []string{"commit-tree", "--no-gpg-sign", "-m", "Unfinished work of " + c.Seat.Name}
+	if w.Head != "" {
+		start, commit = w.Head, append(commit, "-p", w.Head)
+	}
+	tree := w.Head + "^{tree}"
+	if w.Changes > 0 || w.Head == "" {
+		err := errors.Join(repo.Do(ctx, "read-tree", start), repo.Do(ctx, "add", "--all"))
+		if err == nil {
+			tree, err = repo.Run(ctx, "write-tree")
+		}
+		if err != nil {
+			return "", err
+		}
+	}
+	return repo.Run(ctx, append(commit, tree)...)
+}
+
+// lacking returns those of the commits that the mirror does not have.
+func (c Clone) lacking(ctx context.Context, commits []string) ([]string, error) {
+	commits = slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(commits))), func(commit string) bool { return commit == "" })
+	out, err := c.Mirror.Output(ctx, strings.NewReader(strings.Join(commits, "\n")), "cat-file", "--batch-check")
+	var missing []string
+	for line := range strings.Lines(out) {
+		if commit, ok := strings.CutSuffix(line, " missing\n"); ok {
+			missing = append(missing, commit)
+		}
+	}
+	return missing, err
+}
+
+// keep copies commits to the mirror and points refs at them. The clone only makes a pack, so none of its
+// hooks or settings act on the mirror; and the mirror checks the pack, so success is proof.
+func (c Clone) keep(ctx context.Context, refs map[string]string) error {
+	if len(refs) == 0 {
+		return nil
+	}
+	var wanted, updates strings.Builder
+	for ref, commit := range refs {
+		fmt.Fprintln(&wanted, commit)
+		fmt.Fprintln(&updates, "update", ref, commit)
+	}
+	if target, err := c.Mirror.Target(ctx); err == nil {
+		fmt.Fprintln(&wanted, "^"+target.Tip)
+	}
+	pack, err := c.Command(ctx, "pack-objects", "--revs", "--local", "--stdout", "--quiet")
+	if err != nil {
+		return err
+	}
+	pack.Stdin = strings.NewReader(wanted.String())
+	stream, err := pack.StdoutPipe()
+	if err != nil {
+		return err
+	}
+	if err := pack.Start(); err != nil {
+		return err
+	}
+	_, err = c.Mirror.Output(ctx, stream, "index-pack", "--stdin", "--check-self-contained-and-connected")
+	// That flag's status 1 only says that the pack leans on objects that the mirror already had.
+	if git.ExitCode(err) == 1 {
+		err = nil
+	}
+	_ = stream.Close()
+	if err := errors.Join(err, pack.Wait()); err != nil {
+		return fmt.Errorf("saving the work in %s: %w", c.Dir, err)
+	}
+	_, err = c.Mirror.Output(ctx, strings.NewReader(updates.String()), "update-ref", "--stdin")
+	return err
+}
+
+// tips lists the commits that hold the clone's work: HEAD, each branch and each stash.
+func (c Clone) tips(ctx context.Context, w Work) ([]string, error) {
+	out, err := c.Run(ctx, "for-each-ref", "--format=%(objectname)", "refs/heads")
+	if err == nil && w.Stashes > 0 {
+		var stashes string
+		stashes, err = c.Run(ctx, "stash", "list", "--format=%H")
+		out += "\n" + stashes
+	}
+	return append(strings.Fields(out), w.Head), err
+}
+
+// Unsaved says what the clone holds that is nowhere else, or "" if there is nothing.
+func (c Clone) Unsaved(ctx context.Context) (string, error) {
+	w, err := Inspect(ctx, c.Repo)
+	if err != nil {
+		return "", err
+	}
+	if !w.Clean() {
+		return "uncommitted changes", nil
+	}
+	tips, err := c.tips(ctx, w)
+	if err != nil {
+		return "", err
+	}
+	if missing, err := c.lacking(ctx, tips); err != nil || len(missing) == 0 {
+		return "", err
+	}
+	return "commits or stashes that are not pushed", nil
+}
+
+// Save copies the clone's commits, stashes and uncommitted files to the mirror, and changes nothing in the clone.
+// It returns the refs that it made.
+func (c Clone) Save(ctx context.Context) ([]string, error) {
+	w, err := Inspect(ctx, c.Repo)
+	if err != nil {
+		return nil, err
+	}
+	return c.save(ctx, w)
+}
+
+func (c Clone) save(ctx context.Context, w Work) ([]string, error) {
+	tips, err := c.tips(ctx, w)
+	if err != nil {
+		return nil, err
+	}
+	missing, err := c.lacking(ctx, tips)
+	if err != nil {
+		return nil, err
+	}
+	refs := map[string]string{}
+	if !w.Clean() || slices.Contains(missing, w.Head) {
+		snapshot, err := c.snapshot(ctx, w)
+		if err != nil {
+			return nil, err
+		}
+		missing = slices.DeleteFunc(missing, func(commit string) bool { return commit == w.Head })
+		// Half a rebase is no place for another seat to go on from.
+		if claim := c.Claim(); claim.Building && !w.Midway && w.Head != "" {
+			refs[claim.unfinishedRef()] = snapshot
+		}
+		fresh, err := c.lacking(ctx, []string{snapshot})
+		if err != nil {
+			return nil, err
+		}
+		missing = append(missing, fresh...)
+	}
+	var made []string
+	for _, commit := range missing {
+		ref := fmt.Sprintf("%s%s/%s-%s", SavedRefs, c.Seat.Name, clock.Now().Format("20060102T150405"), git.Short(commit))
+		refs[ref], made = commit, append(made, ref)
+	}
+	return made, c.keep(ctx, refs)
+}

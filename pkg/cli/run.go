@@ -1,5 +1,146 @@
 package cli
 
-import "github.com/spf13/cobra"
+import (
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"strings"
+	"syscall"
 
-func runCommands(*app) []*cobra.Command { return nil }
+	"github.com/spf13/cobra"
+
+	"gitrig/pkg/control"
+	"gitrig/pkg/door"
+	"gitrig/pkg/home"
+	"gitrig/pkg/ledger"
+	"gitrig/pkg/proc"
+	"gitrig/pkg/provider"
+	"gitrig/pkg/runner"
+	"gitrig/pkg/seat"
+	"gitrig/pkg/text"
+	"gitrig/pkg/tick"
+)
+
+func runCommands(a *app) []*cobra.Command {
+	return []*cobra.Command{upCommand(a), downCommand(a), tickCommand(a), keeperCommand(a), runnerCommand(), receiveCommand(a)}
+}
+
+func upCommand(a *app) *cobra.Command {
+	return &cobra.Command{
+		Use:     "up",
+		Short:   "Start the rig, or whatever of it is not running",
+		Long:    "Start the tick and every seat, and return once each seat is ready. It exits 1 if a seat could not start; the rest run on.",
+		Example: "  gitrig up",
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			l, err := a.openAsOperator(cmd)
+			if err != nil {
+				return err
+			}
+			err = control.Up(cmd.Context(), l, control.Intent{}, func(line string) { a.progress("%s", line) })
+			if seat.Supervision(l.Home).PID == 0 {
+				return err
+			}
+			if err == nil {
+				err = a.printReadiness(l)
+			}
+			a.upWeb(cmd, l)
+			return err
+		},
+	}
+}
+
+// printReadiness counts the seats that are ready, and names each that is not.
+func (a *app) printReadiness(l *ledger.Ledger) error {
+	live, err := l.Live()
+	if err != nil {
+		return err
+	}
+	ready := 0
+	var others []string
+	for _, row := range live.Seats {
+		if record := seat.Load(l.Home, row.Name); record.State == provider.Idle || record.State == provider.Busy {
+			ready++
+		} else {
+			others = append(others, fmt.Sprintf("\n%s is %s: %s", row.Name, record.State, text.Line(record.Reason)))
+		}
+	}
+	a.say("%s is up, with %s ready%s", l.Home.Name, text.Count(ready, "seat"), strings.Join(others, ""))
+	return nil
+}
+
+func downCommand(a *app) *cobra.Command {
+	return &cobra.Command{
+		Use:     "down",
+		Short:   "Stop the rig and all that its seats started",
+		Long:    "Stop the tick, every seat and all that they started, at once. Tickets, clones and sessions stay, and `gitrig up` carries on.\nTo let seats finish their step first, use `gitrig drain`.",
+		Example: "  gitrig down",
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			h, err := a.operatorHome(cmd)
+			if err != nil {
+				return err
+			}
+			downWeb(h)
+			if err := control.Down(cmd.Context(), h); err != nil {
+				return err
+			}
+			a.say("%s is down", h.Name)
+			return nil
+		},
+	}
+}
+
+func tickCommand(a *app) *cobra.Command {
+	return &cobra.Command{Use: control.TickCommand, Hidden: true, Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error {
+		h, err := a.operatorHome(cmd)
+		if err != nil {
+			return err
+		}
+		ctx, stop := signal.NotifyContext(cmd.Context(), syscall.SIGTERM, os.Interrupt)
+		defer stop()
+		return tick.Run(ctx, h)
+	}}
+}
+
+func keeperCommand(a *app) *cobra.Command {
+	return &cobra.Command{Use: control.KeeperCommand, Hidden: true, Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error {
+		h, err := a.operatorHome(cmd)
+		if err != nil {
+			return err
+		}
+		return control.Keep(h)
+	}}
+}
+
+func runnerCommand() *cobra.Command {
+	return &cobra.Command{Use: runner.Command + " DOOR MARK", Hidden: true, Args: cobra.ExactArgs(2), RunE: func(_ *cobra.Command, args []string) error {
+		return runner.Run(args[0], proc.Mark(args[1]))
+	}}
+}
+
+// receiveCommand is what git runs when a seat pushes to origin.
+func receiveCommand(a *app) *cobra.Command {
+	return &cobra.Command{Use: seat.ReceiveCommand + " RIG-DIR SEAT MIRROR", Hidden: true, Args: cobra.ExactArgs(3), RunE: func(cmd *cobra.Command, args []string) error {
+		project := strings.TrimSuffix(filepath.Base(args[2]), ".git")
+		if door.Confined() {
+			conn, err := door.Await(cmd.Context(), door.Own(), seat.ReceiveCommand, project, nil)
+			if err != nil {
+				return err
+			}
+			go func() {
+				_, _ = io.Copy(conn.Conn, a.stdin)
+				_ = conn.CloseWrite()
+			}()
+			_, err = io.Copy(a.stdout, conn)
+			return err
+		}
+		l, err := a.openAt(home.Rig{Name: filepath.Base(args[0]), Dir: args[0]})
+		if err != nil {
+			return err
+		}
+		return seat.Receive(cmd.Context(), l, args[1], project, a.stdin, a.stdout, a.stderr)
+	}}
+}

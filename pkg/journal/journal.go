@@ -3,11 +3,15 @@ package journal
 
 import (
 	"fmt"
+	"strings"
 	"time"
 )
 
 // Kind names an event as SUBJECT.VERB, such as "ticket.submitted". Each area declares its own.
 type Kind string
+
+// Verb is the part after the subject.
+func (k Kind) Verb() string { return string(k[strings.IndexByte(string(k), '.')+1:]) }
 
 // The kinds of event in a ticket's way, in mail and in the running of seats.
 const (

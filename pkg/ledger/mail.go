@@ -7,6 +7,7 @@ import (
 	"gitrig/pkg/journal"
 	"gitrig/pkg/mail"
 	"gitrig/pkg/rig"
+	"gitrig/pkg/text"
 	"gitrig/pkg/ticket"
 )
 
@@ -65,8 +66,9 @@ func (c *Change) Settle(m mail.Message, outcome journal.Kind, why string) error 
 	return nil
 }
 
-// Send asks for one message to each of the seats.
+// Send asks for one message to each of the seats, or to all others that read mail.
 type Send struct {
+	All  bool     `json:"all,omitempty"`
 	To   []string `json:"to"`
 	Text string   `json:"text"`
 }
@@ -74,6 +76,21 @@ type Send struct {
 // Apply replies with the messages' numbers.
 func (r Send) Apply(c *Change) (Reply, error) {
 	var reply Reply
+	if r.All {
+		live, err := c.Live()
+		if err != nil {
+			return reply, err
+		}
+		r.To = nil
+		for _, seat := range live.Seats {
+			if seat.Name != c.Actor.Name && seat.Provider != rig.Shell && seat.Disabled == "" {
+				r.To = append(r.To, seat.Name)
+			}
+		}
+	}
+	if reply.Text = text.Count(len(r.To), "seat"); len(r.To) == 1 {
+		reply.Text = r.To[0]
+	}
 	for _, seat := range r.To {
 		m, err := c.Send(mail.Message{To: seat, Text: r.Text})
 		if err != nil {

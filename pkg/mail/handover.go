@@ -24,7 +24,8 @@ const (
 )
 
 // Handover tells the holder of a ticket all that it needs to do its job, with no other context.
-func Handover(t *ticket.Ticket, site Site) string {
+// It carries the mail about this claim, which saves the seat a turn.
+func Handover(t *ticket.Ticket, site Site, carried []Message) string {
 	var b strings.Builder
 	fmt.Fprintf(&b, "%s ticket %s: %s\n", verb(t), t.ID, t.Title)
 	if t.Body != "" {
@@ -38,6 +39,9 @@ func Handover(t *ticket.Ticket, site Site) string {
 	}
 	for _, note := range t.Notes[max(0, len(t.Notes)-quotedNotes):] {
 		fmt.Fprintf(&b, "\n%s:\n%s\n", Heading(note), text.Clip(note.Text, quotedNoteChars))
+	}
+	for _, m := range carried {
+		fmt.Fprintf(&b, "\nMail from %s:\n%s\n", m.From, m.Text)
 	}
 	fmt.Fprintf(&b, "\n%s\n", task(t, site))
 	return b.String()
@@ -71,6 +75,8 @@ func verb(t *ticket.Ticket) string {
 func task(t *ticket.Ticket, site Site) string {
 	var job string
 	switch {
+	case t.State == ticket.Review && t.Commit == "" && t.Builder == "":
+		job = fmt.Sprintf("%s is at origin/%s.", site.Clone, site.Target)
 	case t.State == ticket.Review && t.Commit == "":
 		job = fmt.Sprintf("%s says that this needs no commit:\n%s\n\nCheck that in %s, which is at origin/%s.", t.Builder, t.Closing, site.Clone, site.Target)
 	case t.State == ticket.Review:
@@ -98,4 +104,9 @@ func finish(t ticket.Summary) string {
 func Reminder(t ticket.Summary) string {
 	return fmt.Sprintf("You still hold ticket %[1]s (%[2]s). Go on from where you stopped. %[3]s If only the operator can unblock you, use `gitrig question ask %[1]s`.\n",
 		t.ID, t.Title, finish(t))
+}
+
+// Recall stops a seat that is still working on a ticket that was taken from it.
+func Recall(t ticket.Summary) string {
+	return fmt.Sprintf("Ticket %s is no longer yours: it is %s. Stop work on it and end your turn. The rig keeps what is in your clone.\n", t.ID, t.Where())
 }

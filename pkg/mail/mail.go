@@ -4,6 +4,8 @@ package mail
 import (
 	"fmt"
 	"time"
+
+	"gitrig/pkg/ticket"
 )
 
 // MaxPending is the most messages that may wait for one seat.
@@ -32,3 +34,8 @@ func (m Message) Path() string { return fmt.Sprintf("%s/%s/%010d.json", Dir, m.T
 
 // ID is what the agent's acknowledgement names.
 func (m Message) ID() string { return fmt.Sprintf("m%d", m.Number) }
+
+// IsAbout reports whether the message is bound to the ticket's present claim.
+func (m Message) IsAbout(t ticket.Summary) bool {
+	return m.Ticket == t.ID && m.Claim == t.Claim && m.Claim != 0
+}

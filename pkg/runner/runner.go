@@ -2,6 +2,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -72,7 +73,7 @@ func Run(doorPath string, mark proc.Mark) error {
 	proc.AdoptOrphans(ctx)
 	defer proc.Family{Roots: []proc.ID{proc.Of(os.Getpid())}}.End(proc.Grace)
 
-	r := &runner{door: doorPath, mark: mark, mail: make(chan provider.Message, 1)}
+	r := &runner{door: cmp.Or(door.Own(), doorPath), mark: mark, mail: make(chan provider.Message, 1)}
 	conn, start, err := r.join(ctx)
 	if err != nil {
 		return err
@@ -82,7 +83,7 @@ func Run(doorPath string, mark proc.Mark) error {
 	r.report.Status = provider.Status{State: provider.Starting, Acknowledged: string(last)}
 	go func() { fence(r.stayJoined(ctx, conn)) }()
 
-	start.Launch.Terminal = terminal(doorPath)
+	start.Launch.Terminal = terminal(r.door)
 	err = seat.ProviderOf(start.Provider).Run(ctx, start.Launch, r.mail, r.observe)
 	if err = errors.Join(context.Cause(ctx), err); err == nil {
 		err = errors.New("the agent exited")

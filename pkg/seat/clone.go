@@ -33,11 +33,15 @@ type Clone struct {
 
 // CloneOf returns a seat's clone of a project, which need not exist yet.
 func CloneOf(h home.Rig, r *rig.Rig, s rig.Seat, project string) (Clone, error) {
-	m, err := mirror.Of(h, r, project)
+	cell, err := confine.For(h, r, s)
 	if err != nil {
 		return Clone{}, err
 	}
-	cell, err := confine.For(h, r, s)
+	return cloneIn(cell, h, r, s, project)
+}
+
+func cloneIn(cell *confine.Cell, h home.Rig, r *rig.Rig, s rig.Seat, project string) (Clone, error) {
+	m, err := mirror.Of(h, r, project)
 	c := Clone{Repo: git.At(h.Clone(s.Name, m.Name)), Seat: s, Mirror: m, home: h, live: r, cell: cell}
 	c.Confine = cell.Wrap
 	return c, err
@@ -141,6 +145,9 @@ func (c Clone) SetUp(ctx context.Context) error {
 		return err
 	}
 	defer log.Close()
+	if err := c.cell.Prepare(ctx, log); err != nil {
+		return err
+	}
 	before, err := c.untracked(ctx)
 	if err != nil {
 		return err
@@ -201,12 +208,15 @@ func (c Clone) ignoreNew(ctx context.Context, before map[string]bool) error {
 	return root.WriteFile(filepath.Join(info, "exclude"), append(patterns, old...), 0o644)
 }
 
-// RecordedClone is CloneOf by the seat's name. A seat that has left the table is confined as it last was.
+// RecordedClone is CloneOf for getting at a seat's work, which stays confined even if the seat or its environment is gone.
 func RecordedClone(h home.Rig, r *rig.Rig, name, project string) (Clone, error) {
 	row, err := r.Seat(name)
 	if err != nil {
 		row = Load(h, name).Row
 		row.Name = name
 	}
-	return CloneOf(h, r, row, project)
+	return cloneIn(confine.ForSalvage(h, r, row), h, r, row, project)
 }
+
+// HasClones reports whether any clone has been made for the seat.
+func HasClones(h home.Rig, name string) bool { return files.Exists(h.SeatDir(name)) }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"gitrig/pkg/confine"
 	"gitrig/pkg/fault"
 	"gitrig/pkg/home"
 	"gitrig/pkg/host"
@@ -19,22 +20,9 @@ import (
 	"gitrig/pkg/rig"
 )
 
-// inherited lists the operator's variables that a seat gets. No key is among them, so none can switch billing.
-var inherited = []string{
-	"HOME", "USER", "LOGNAME", "SHELL", "LANG", "LC_ALL", "LC_CTYPE", "TZ", "TMPDIR",
-	"XDG_CONFIG_HOME", "XDG_CACHE_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME",
-	"HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "no_proxy",
-	"SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE",
-	"GIT_CONFIG_GLOBAL", "GIT_CONFIG_NOSYSTEM", "GITRIG_CLOCK_FILE",
-	// Where toolchains live, without which a PATH that works for the operator would not work in a seat.
-	"GOROOT", "GOPATH", "GOCACHE", "GOMODCACHE", "GOFLAGS", "GOPROXY", "GOPRIVATE", "GOTOOLCHAIN",
-	"JAVA_HOME", "CARGO_HOME", "RUSTUP_HOME", "PYENV_ROOT", "NVM_DIR", "VOLTA_HOME", "ASDF_DIR", "ASDF_DATA_DIR",
-	"DEVELOPER_DIR", "SDKROOT", "DOTNET_ROOT", "ANDROID_HOME",
-}
-
 // BaseEnviron is the environment for a project's code: the listed variables, and the rig's gitrig first on PATH.
 func BaseEnviron(h home.Rig) []string {
-	return append(inherit(inherited),
+	return append(inherit(confine.Inherited()),
 		"PATH="+h.Bin()+string(os.PathListSeparator)+os.Getenv("PATH"),
 		"GITRIG_HOME="+filepath.Dir(h.Dir), "GITRIG_RIG="+h.Name, "GITRIG_LIVE="+h.Live())
 }
@@ -88,7 +76,7 @@ func ProviderOf(name rig.Provider) provider.Provider {
 	case rig.Command:
 		return command.New()
 	case rig.Managed:
-		return managed.New()
+		return managed.New(confine.HostedEnvironment)
 	case rig.Shell:
 		return shell{}
 	}

@@ -42,7 +42,16 @@ func Receive(ctx context.Context, l *ledger.Ledger, name, project string, in io.
 	if err != nil {
 		return err
 	}
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = in, out, errs
+	// The pusher keeps its end open until git has exited, so the copy must not be waited for.
+	input, err := cmd.StdinPipe()
+	if err != nil {
+		return err
+	}
+	go func() {
+		_, _ = io.Copy(input, in)
+		_ = input.Close()
+	}()
+	cmd.Stdout, cmd.Stderr = out, errs
 	return cmd.Run()
 }
 
@@ -82,7 +91,7 @@ func PushWork(ctx context.Context, l *ledger.Ledger, actor ledger.Actor, t ticke
 			return "", err
 		}
 	}
-	return commit, Clone{Repo: repo, Mirror: m}.keep(ctx, map[string]string{branch: commit})
+	return commit, Clone{Repo: repo, Mirror: m}.Keep(ctx, map[string]string{branch: commit})
 }
 
 func committed(ctx context.Context, repo git.Repo, revision string) (string, error) {

@@ -59,6 +59,9 @@ type Record struct {
 	Failures  Tries `json:"failures,omitzero"`
 	Reminders Tries `json:"reminders,omitzero"`
 
+	// Away, Tight and LastGiven are how routing last saw the seat.
+	Away      bool      `json:"away,omitempty"`
+	Tight     bool      `json:"tight,omitempty"`
 	LastGiven time.Time `json:"last_given,omitzero"`
 }
 
@@ -68,6 +71,8 @@ type Launch struct {
 	At     time.Time `json:"at"`
 	Pane   string    `json:"pane,omitempty"`
 	Runner proc.ID   `json:"runner,omitzero"`
+	// Over is set once its runner has gone, or is no longer wanted.
+	Over bool `json:"over,omitempty"`
 	// Resumed is set if it went on with an earlier session.
 	Resumed bool `json:"resumed,omitempty"`
 	// Greeted counts the start-up messages that it has taken.

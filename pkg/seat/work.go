@@ -106,9 +106,9 @@ func (c Clone) lacking(ctx context.Context, commits []string) ([]string, error) 
 	return missing, err
 }
 
-// keep copies commits to the mirror and points refs at them. The clone only makes a pack, so none of its
+// Keep copies commits to the mirror and points refs at them. The clone only makes a pack, so none of its
 // hooks or settings act on the mirror; and the mirror checks the pack, so success is proof.
-func (c Clone) keep(ctx context.Context, refs map[string]string) error {
+func (c Clone) Keep(ctx context.Context, refs map[string]string) error {
 	if len(refs) == 0 {
 		return nil
 	}
@@ -216,5 +216,5 @@ func (c Clone) save(ctx context.Context, w Work) ([]string, error) {
 		ref := fmt.Sprintf("%s%s/%s-%s", SavedRefs, c.Seat.Name, clock.Now().Format("20060102T150405"), git.Short(commit))
 		refs[ref], made = commit, append(made, ref)
 	}
-	return made, c.keep(ctx, refs)
+	return made, c.Keep(ctx, refs)
 }

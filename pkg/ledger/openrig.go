@@ -1,0 +1,3 @@
+package ledger
+
+func openRigRequests() []Request { return nil }

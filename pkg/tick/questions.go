@@ -1,0 +1,3 @@
+package tick
+
+func (p *pass) routeQuestions() error { return nil }

@@ -1,0 +1,192 @@
+package watch
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"gitrig/pkg/control"
+	"gitrig/pkg/desk"
+	"gitrig/pkg/door"
+	"gitrig/pkg/git"
+	"gitrig/pkg/home"
+	"gitrig/pkg/journal"
+	"gitrig/pkg/ledger"
+	"gitrig/pkg/provider"
+	"gitrig/pkg/rig"
+	"gitrig/pkg/seat"
+	"gitrig/pkg/ticket"
+)
+
+// Reason says why a ticket is where it is, and what will move it.
+type Reason struct {
+	Ticket        string `json:"ticket"`
+	Text          string `json:"text"`
+	NeedsOperator bool   `json:"needs_operator"`
+	// passing marks a need that comes from the facts of the moment.
+	passing bool
+	// root is the ticket at the far end of a chain of prerequisites, and rootText is its reason.
+	root, rootText string
+}
+
+// Scene is the rig at one moment, as far as it bears on why tickets wait.
+type Scene struct {
+	home home.Rig
+	live *rig.Rig
+	view ledger.View
+	hold *ledger.Hold
+	// down is set while no tick runs, and restarting if one should.
+	down, restarting bool
+	records          map[string]seat.Record
+	waits            []seat.Wait
+	known            map[string]Reason
+}
+
+// Observe gathers the scene.
+func Observe(l *ledger.Ledger, view ledger.View) (*Scene, error) {
+	live, err := l.Live()
+	if err != nil {
+		return nil, err
+	}
+	hold, err := view.Held()
+	_, up := control.Wanted(l.Home)
+	down := seat.Supervision(l.Home).PID == 0
+	s := &Scene{home: l.Home, live: live, view: view, hold: hold, down: down, known: map[string]Reason{}, records: map[string]seat.Record{}}
+	s.restarting = down && (up || door.Confined())
+	if !down {
+		s.waits = seat.Waits(l.Home)
+	}
+	return s, err
+}
+
+// Why explains one ticket.
+func (s *Scene) Why(t ticket.Summary) (Reason, error) {
+	if reason, ok := s.known[t.ID]; ok {
+		return reason, nil
+	}
+	reason, err := s.explain(t)
+	reason.Ticket = t.ID
+	s.known[t.ID] = reason
+	return reason, err
+}
+
+func (s *Scene) explain(t ticket.Summary) (Reason, error) {
+	switch {
+	case t.State == ticket.Done && t.Commit != "":
+		return Reason{Text: "it has landed as " + git.Short(t.Commit)}, nil
+	case t.State == ticket.Done:
+		return Reason{Text: "it is done, with no commit"}, nil
+	case t.State == ticket.Cancelled:
+		return Reason{Text: "it is cancelled, until `gitrig ticket reopen " + t.ID + "`", NeedsOperator: true}, nil
+	case t.State == ticket.Parked:
+		whole, err := s.view.Ticket(t.ID)
+		if err != nil {
+			return Reason{}, err
+		}
+		return Reason{Text: "it is parked (see `gitrig inbox`): " + whole.Parking.Reason, NeedsOperator: true}, nil
+	case t.State == ticket.Open && !t.Ready():
+		return s.blocked(t)
+	case t.HeldBy(rig.Operator):
+		return Reason{Text: "you hold it, until you submit it or hand it off", NeedsOperator: true}, nil
+	case s.down:
+		return Reason{Text: "the rig is not running, until `gitrig up`", NeedsOperator: true, passing: s.restarting}, nil
+	case t.HeldBy(t.Seat):
+		return s.withSeat(t), nil
+	case s.hold != nil:
+		return Reason{Text: s.hold.String(), NeedsOperator: true, passing: true}, nil
+	}
+	return s.inLine(t), nil
+}
+
+// blocked names a prerequisite that can move if there is one, and otherwise the first.
+func (s *Scene) blocked(t ticket.Summary) (Reason, error) {
+	var reason Reason
+	for _, id := range slices.Backward(t.Waiting) {
+		first, known := s.known[id]
+		if !known {
+			prerequisite, err := s.view.Ticket(id)
+			if err != nil {
+				return Reason{}, err
+			}
+			if first, err = s.Why(prerequisite.Summary); err != nil {
+				return Reason{}, err
+			}
+		}
+		// A long chain names its far end once, not each link.
+		reason = first
+		reason.root, reason.rootText = cmp.Or(first.root, id), cmp.Or(first.rootText, first.Text)
+		reason.Text = fmt.Sprintf("it is %s; ticket %s: %s", t.Where(), reason.root, reason.rootText)
+		if !reason.NeedsOperator {
+			break
+		}
+	}
+	return reason, nil
+}
+
+func (s *Scene) withSeat(t ticket.Summary) Reason {
+	record := s.record(t.Seat)
+	reason := Reason{Text: fmt.Sprintf("it is %s, which is %s", t.Where(), record.State), passing: true}
+	if record.Ticket != t.ID && record.Ticket != "" {
+		reason.Text += " on ticket " + record.Ticket
+	}
+	if record.Reason != "" {
+		reason.Text += ": " + record.Reason
+	}
+	reason.NeedsOperator = needsOperator(record)
+	return reason
+}
+
+func needsOperator(record seat.Record) bool {
+	return record.Cause == seat.ForOperator || record.State == provider.Stopped || record.State == provider.Dead && record.Away
+}
+
+func (s *Scene) inLine(t ticket.Summary) Reason {
+	reason := Reason{Text: "it is approved, and in line to land", passing: true}
+	if role := desk.RoleFor(t); t.State != ticket.Landing {
+		reason.Text = fmt.Sprintf("it is in line for the next free %s", role)
+		reason.NeedsOperator = !slices.ContainsFunc(s.live.Seats, func(row rig.Seat) bool {
+			return (row.Type == role || role == rig.Integrator && row.Type == rig.Builder) && !needsOperator(s.record(row.Name))
+		})
+		if reason.NeedsOperator {
+			reason.Text += ", and none is able to work: see `gitrig status`"
+		}
+	}
+	for _, wait := range s.waits {
+		if wait.Ticket == t.ID || wait.Ticket == "" && t.State == ticket.Landing && wait.Project == t.Project {
+			reason.Text, reason.NeedsOperator = wait.Reason, reason.NeedsOperator || wait.NeedsOperator
+		}
+	}
+	return reason
+}
+
+func (s *Scene) record(name string) seat.Record {
+	if _, ok := s.records[name]; !ok {
+		s.records[name] = seat.Load(s.home, name)
+	}
+	return s.records[name]
+}
+
+// Story is all that the journal says of a ticket, and why it is where it is now.
+type Story struct {
+	ticket.Summary
+	Journal []journal.Entry `json:"journal"`
+	Now     Reason          `json:"now"`
+}
+
+// StoryOf tells a ticket's story.
+func StoryOf(l *ledger.Ledger, view ledger.View, id string) (story Story, err error) {
+	t, err := view.Ticket(id)
+	if err != nil {
+		return story, err
+	}
+	story.Summary = t.Summary
+	if story.Journal, err = ledger.Collect(view.Entries(slices.Values(t.Journal)), 0); err != nil {
+		return story, err
+	}
+	scene, err := Observe(l, view)
+	if err != nil {
+		return story, err
+	}
+	story.Now, err = scene.Why(t.Summary)
+	return story, err
+}

@@ -40,6 +40,8 @@ func TestAgents(t *testing.T) {
 	run(t, cases{
 		"falls back to a guarded paste": guardedPaste,
 		"points to text that it alters": alteredText,
+		"shows a dialog at the start":   dialogAtStart,
+		"survives a ruined transcript":  ruinedTranscript,
 		"uses a Console key":            consoleKey,
 	}, mockmodel.Claude)
 	run(t, cases{"reads a plan before any turn": codexPlan, "starts with an expired plan": expiredCodexPlan}, mockmodel.Codex)
@@ -340,4 +342,26 @@ func expiredCodexPlan(s *seat) {
 	s.awaitState(provider.Idle)
 	s.tell("hello again", provider.Idle)
 	s.awaitScreen("mock reply")
+}
+
+func dialogAtStart(s *seat) {
+	s.write("clone/.claude/settings.json", `{"permissions": `)
+	s.start(provider.Starting)
+	s.awaitScreen("settings.json")
+	s.offer(provider.Message{Text: "1"})
+	s.write("clock", "1m")
+	if status := s.awaitState(provider.Unknown); !strings.Contains(status.Reason, "settings.json") || status.Acknowledged != "" {
+		s.Errorf("%+v", status)
+	}
+}
+
+func ruinedTranscript(s *seat) {
+	s.start(provider.Idle)
+	s.launch.Session = s.tell("hello", provider.Idle).Session
+	s.must(s.conn.Close())
+	s.awaitExit()
+	s.shell(`for file in agent/claude/projects/*/*.jsonl; do head -c 500 /dev/zero >"$file"; done`)
+	if status := s.start(provider.Idle); !status.Blank {
+		s.Errorf("%+v", status)
+	}
 }

@@ -31,7 +31,7 @@ func (s *session) deliver(ctx context.Context) error {
 		return nil
 	}
 	d := &s.delivery
-	if s.registry.Status == "waiting" && s.turn.refused {
+	if s.registry.Status == "waiting" && s.Status.State == provider.Limited {
 		// The menu that follows a plan limit holds all mail, and no key is safe in it. A resumed session has no menu.
 		return agent.ErrRelaunch
 	}
@@ -63,9 +63,8 @@ func (s *session) deliver(ctx context.Context) error {
 
 // sending notes that a copy is on its way. Once there are two, all but the first to arrive are turned away.
 func (s *session) sending() {
-	if header := agent.Header(*s.Pending); !s.copies[header].arrived {
-		s.copies[header] = copies{sent: s.copies[header].sent + 1}
-	}
+	header := agent.Header(*s.Pending)
+	s.copies[header] = copies{sent: s.copies[header].sent + 1}
 	s.delivery.freeSince = time.Now()
 }
 
@@ -132,7 +131,7 @@ func (s *session) receive(e *event) (reply object) {
 			return object{"decision": "block", "reason": "gitrig has already delivered this message."}
 		}
 	}
-	s.turn, s.transcripts.refusal, s.Status.Session = turn{running: true}, nil, e.Session
+	s.turn, s.transcripts.refusal, s.Status.Session = turn{running: true, prompted: true}, nil, e.Session
 	s.Set(provider.Busy, "")
 	for header, c := range s.copies {
 		if !strings.Contains(e.Prompt, header) {

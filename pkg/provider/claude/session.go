@@ -8,6 +8,7 @@ import (
 
 	"github.com/google/uuid"
 
+	"gitrig/pkg/clock"
 	"gitrig/pkg/provider"
 	"gitrig/pkg/provider/agent"
 )
@@ -55,7 +56,7 @@ func drive(ctx context.Context, seat *agent.Seat) error {
 	if err != nil {
 		return err
 	}
-	s.started = time.Now()
+	s.started = clock.Now()
 	err = s.follow(ctx, events, process.Exited)
 	ended := process.Stop()
 	s.dropPrompts()

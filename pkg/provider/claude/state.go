@@ -36,6 +36,7 @@ type registry struct {
 // turn is the current or last turn.
 type turn struct {
 	running     bool
+	prompted    bool      // a prompt began it, not a command such as /compact
 	end         *event    // its Stop or StopFailure, until the turn is settled
 	quietSince  time.Time // when the program was first seen to have stopped working on it
 	refused     bool      // the model's provider ended it, and the state says why
@@ -62,7 +63,7 @@ func (s *session) readRegistry() {
 func (s *session) observe(ctx context.Context) {
 	s.readRegistry()
 	if s.id == "" || s.registry.Status == "" {
-		if time.Since(s.started) > startPatience {
+		if clock.Now().Sub(s.started) > startPatience {
 			s.Set(provider.Unknown, "claude has not started its session, and may show a dialog: "+s.AttachHint()+s.evidence(ctx))
 		}
 		return
@@ -71,7 +72,7 @@ func (s *session) observe(ctx context.Context) {
 	s.expirePrompts()
 	switch status := s.registry.Status; {
 	case status == "busy":
-		s.turn = turn{running: true, end: s.turn.end}
+		s.turn = turn{running: true, prompted: s.turn.prompted, end: s.turn.end}
 		s.Set(provider.Busy, "")
 	case status == "waiting" && s.turn.end == nil && !s.turn.refused:
 		s.turn.quietSince = time.Time{}
@@ -100,7 +101,7 @@ func (s *session) settleTurn() {
 		return
 	}
 	s.dropPrompts()
-	s.turn = turn{interrupted: end == nil}
+	s.turn = turn{interrupted: end == nil && s.turn.prompted}
 	s.Set(provider.Idle, "")
 	if end != nil && end.Name == stopFailure {
 		s.refuse(end, s.transcripts.refusal)

@@ -200,8 +200,8 @@ func (s *session) refuse(e *turnError) {
 	s.refused = true
 	said := agent.Quote(cmp.Or(e.AdditionalDetails, e.Message))
 	kind, status := e.kind()
-	// Codex gives an empty balance the name of a spent plan. Only a plan has windows.
-	spent, hasPlan := kind == "usageLimitExceeded", s.Status.Gauges.Billing == provider.Subscription || !s.FullUntil().IsZero()
+	// Codex gives an empty balance the name of a spent plan. An API key has no plan, unless a full window says so.
+	spent, hasPlan := kind == "usageLimitExceeded", s.Status.Gauges.Billing != provider.APIKey || !s.FullUntil().IsZero()
 	switch {
 	case kind == "unauthorized" || status == http.StatusUnauthorized:
 		s.Set(provider.LoggedOut, "codex's login was refused ("+said+"): "+loginRemedy)

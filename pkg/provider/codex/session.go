@@ -146,6 +146,11 @@ func (s *session) open(ctx context.Context) error {
 	if s.Session != "" {
 		params["threadId"], params["excludeTurns"] = s.Session, true
 		err := s.server.call(ctx, "thread/resume", params, &opened)
+		if err != nil {
+			// The last launch's server may not yet have let go of the thread.
+			time.Sleep(time.Second)
+			err = s.server.call(ctx, "thread/resume", params, &opened)
+		}
 		if _, refused := errors.AsType[*refusal](err); err != nil && !refused {
 			return err
 		}

@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
@@ -101,12 +100,7 @@ func project(ts *testscript.TestScript, negated bool, args []string) {
 func table(ts *testscript.TestScript, negated bool, args []string) {
 	usage(ts, !negated && len(args) == 2, "table DEV FILE")
 	dev := ts.MkAbs(args[0])
-	seats := os.Expand(ts.ReadFile(args[1]), func(name string) string {
-		if name == "WORK" {
-			return ts.Getenv(name)
-		}
-		return "$" + name
-	})
+	seats := strings.ReplaceAll(ts.ReadFile(args[1]), "$WORK", ts.Getenv("WORK"))
 	ts.Check(files.Write(filepath.Join(dev, "seats.json"), []byte(seats), 0o644))
 	ts.Check(ts.Exec("sh", "-ec", `cd "$0"
 		grep -q '^limits:' gitrig.yaml || echo 'limits: {host: false}' >>gitrig.yaml

@@ -1,0 +1,250 @@
+package landing
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"gitrig/pkg/clock"
+	"gitrig/pkg/fault"
+	"gitrig/pkg/git"
+	"gitrig/pkg/journal"
+	"gitrig/pkg/ledger"
+	"gitrig/pkg/text"
+	"gitrig/pkg/ticket"
+)
+
+// maxPushes bounds the attempts that are remembered while the target stays where it is.
+const maxPushes = 8
+
+// deliver moves the target to a position of the stack that has passed. The next round sees it there and closes the
+// tickets, just as the first round after a crash would.
+func (r *round) deliver(ctx context.Context, s stack, position int) (rest, error) {
+	h, err := r.history(s, position)
+	if err != nil {
+		return 0, err
+	}
+	cars := s.cars[:position]
+	attempt := push{Base: s.base.commit, Tip: s.at(position).commit}
+	var changed []string
+	for _, c := range cars {
+		attempt.Receipts, changed = append(attempt.Receipts, r.receipt(c, h.last())), append(changed, c.paths...)
+	}
+	w, err := r.inspectWay(ctx)
+	if err != nil {
+		return 0, err
+	}
+	obstacle := w.obstacle(changed)
+	if obstacle == "" {
+		if obstacle, err = w.hiddenObstacle(ctx, r.mirror.Repo, attempt.Base, attempt.Tip); err != nil {
+			return 0, err
+		}
+	}
+	if obstacle != "" {
+		return r.wait(r.poll(), "the gate has passed, but %s", obstacle)
+	}
+	if begun, err := r.begin(cars, func(c *ledger.Change) error { return r.intend(c, attempt) }); !begun {
+		return goOn, err
+	}
+	r.activity.Pushing = s.tickets(position)
+	r.report(r.board.show(r.activity))
+	r.activity.Pushing = nil
+
+	// A push that has begun is let finish, so that the operator's checkout is never left half updated.
+	pushing, cancel := context.WithTimeout(ctx, remoteLimit)
+	if w.checkout != "" {
+		pushing = context.WithoutCancel(pushing)
+	}
+	defer cancel()
+	failure := r.moveTarget(pushing, w, attempt)
+	r.fetched = nil
+	if err := r.fetch(ctx); err != nil || r.target.Tip != attempt.Base {
+		return goOn, err
+	}
+	if refusal, ok := errors.AsType[*refusedError](failure); ok {
+		return goOn, r.refused(cars, refusal)
+	}
+	if failure == nil {
+		failure = fmt.Errorf("the push was accepted, yet %s is still at %s: check the repository's hooks and any pushInsteadOf setting", r.target.Branch, git.Short(attempt.Base))
+	}
+	return 0, failure
+}
+
+func (r *round) receipt(c car, passed GateRun) Receipt {
+	passed.Tickets = nil
+	return Receipt{Ticket: c.ticket.ID, Project: r.project, Reviewed: c.ticket.Commit, Reviewer: c.reviewer, Base: c.base, Commits: c.commits, Gate: passed}
+}
+
+// begin is the last check before acting outside. Under the store's lock it finds the tickets still approved, the rig
+// not held, the rules unchanged and the slot its own to take, and lets note record what is about to happen.
+func (r *round) begin(cars []car, note func(*ledger.Change) error) (begun bool, err error) {
+	err = r.update(func(c *ledger.Change) error {
+		hold, err := c.Held()
+		if hold != nil || err != nil || anyMoved(c.View, cars) {
+			return err
+		}
+		if live, err := c.Live(); err != nil || live.Dir != r.live.Dir {
+			return err
+		}
+		if _, err := c.TakeSlot(r.project, slotMargin); err != nil {
+			return err
+		}
+		begun = true
+		return note(c)
+	})
+	if fault.Is(err, fault.NotYet) {
+		return false, nil
+	}
+	if err == nil && begun {
+		err = r.ledger.Store.Sync()
+	}
+	return begun && err == nil, err
+}
+
+func (r *round) intend(c *ledger.Change, attempt push) error {
+	return amend(c, r.project, func(st *standing) error {
+		if !slices.ContainsFunc(st.Pushes, func(p push) bool { return p.Tip == attempt.Tip }) {
+			st.Pushes = append(st.Pushes[max(0, len(st.Pushes)-maxPushes+1):], attempt)
+			c.Log(journal.Entry{Kind: PushBegun, Text: fmt.Sprintf("%s to %s with %s", r.target.Branch, git.Short(attempt.Tip), text.Count(len(attempt.Receipts), "ticket")),
+				Data: map[string]string{"project": r.project, "commit": attempt.Tip}})
+		}
+		return nil
+	})
+}
+
+// moveTarget fast-forwards the target branch: by a push, or in the work tree that has it checked out.
+func (r *round) moveTarget(ctx context.Context, w way, attempt push) error {
+	if err := r.mirror.PushLargeFiles(ctx, attempt.Base, attempt.Tip); err != nil {
+		return err
+	}
+	if w.checkout == "" {
+		return r.push(ctx, attempt.Tip, r.target.Branch)
+	}
+	checkout := git.At(w.checkout)
+	// A branch is the one thing that every version of git's protocol lets a fetch ask for.
+	const ref = "refs/heads/gitrig/landing"
+	if err := r.mirror.Do(ctx, "update-ref", ref, attempt.Tip); err != nil {
+		return err
+	}
+	err := checkout.Do(ctx, "fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-auto-maintenance", "--no-recurse-submodules", "--", r.mirror.Dir, ref)
+	if err = errors.Join(err, r.mirror.Do(ctx, "update-ref", "-d", ref)); err != nil {
+		return err
+	}
+	head, err := checkout.Run(ctx, "rev-parse", "HEAD", "--symbolic-full-name", "HEAD")
+	if err != nil || head != attempt.Base+"\nrefs/heads/"+r.target.Branch {
+		return errors.Join(err, fmt.Errorf("the checkout %s moved just as tickets were landing in it", w.checkout))
+	}
+	// The checkout's own merge options, such as --squash or --autostash, must not apply.
+	checkout.Env = []string{"GIT_REFLOG_ACTION=gitrig landing"}
+	return checkout.Do(ctx, "-c", "branch."+r.target.Branch+".mergeOptions=", "-c", "maintenance.auto=false", "merge", "--quiet", "--ff-only",
+		"--no-autostash", "--no-overwrite-ignore", "--no-verify-signatures", attempt.Tip)
+}
+
+// refusedError is a push that the repository received and turned down.
+type refusedError struct{ said string }
+
+func (e *refusedError) Error() string { return "the repository refused the push: " + e.said }
+
+// push sets a branch of the real repository, which must not lose a commit by it unless an option says so.
+func (r *round) push(ctx context.Context, commit, branch string, options ...string) error {
+	args := slices.Concat([]string{"push", "--porcelain", "--no-follow-tags", "--recurse-submodules=no"}, options,
+		[]string{"--", r.mirror.Project.Repo, commit + ":refs/heads/" + branch})
+	err := r.mirror.Do(ctx, args...)
+	if failure, ok := errors.AsType[*git.Error](err); ok {
+		for line := range strings.Lines(failure.Stdout) {
+			if status := strings.Split(line, "\t"); status[0] == "!" && len(status) == 3 && strings.HasPrefix(status[2], "[remote rejected]") {
+				return &refusedError{said: text.Clip(text.Line(remoteLines(failure.Stderr)+status[2]), 1000)}
+			}
+		}
+	}
+	return err
+}
+
+func remoteLines(stderr string) (said string) {
+	for line := range strings.Lines(stderr) {
+		if rest, ok := strings.CutPrefix(line, "remote:"); ok {
+			said += rest
+		}
+	}
+	return said
+}
+
+// settlePushes closes the tickets of a push that the target now has. An attempt is forgotten only once the target
+// has gone another way, since a push can outlive the process that began it.
+func (r *round) settlePushes(ctx context.Context) (settled bool, err error) {
+	if len(r.standing.Pushes) == 0 || r.standing.Refusal != nil && clock.Now().Before(r.standing.Refusal.Retry) && len(r.queue) > 0 {
+		return false, nil
+	}
+	if err := r.fetch(ctx); err != nil {
+		return false, err
+	}
+	var open, arrived []push
+	for _, p := range r.standing.Pushes {
+		has := p.Tip == r.target.Tip
+		if !has && p.Base != r.target.Tip {
+			if has, err = r.mirror.Contains(ctx, r.target.Tip, p.Tip); err != nil {
+				return false, err
+			}
+		}
+		if has {
+			arrived = append(arrived, p)
+		} else if p.Base == r.target.Tip {
+			open = append(open, p)
+		}
+	}
+	if len(open) == len(r.standing.Pushes) {
+		return false, nil
+	}
+	return true, r.update(func(c *ledger.Change) error {
+		c.DropSlot(r.project)
+		return amend(c, r.project, func(st *standing) error {
+			st.Pushes = open
+			for _, p := range arrived {
+				for _, receipt := range p.Receipts {
+					if err := r.close(c, st, receipt); err != nil {
+						return err
+					}
+				}
+			}
+			return nil
+		})
+	})
+}
+
+// close records that the target has a ticket's commits. A passing tip also ends any pause of the line.
+func (r *round) close(c *ledger.Change, st *standing, receipt Receipt) error {
+	t, err := c.Ticket(receipt.Ticket)
+	if err != nil {
+		return err
+	}
+	receipts, err := Receipts(c.View, t.ID)
+	if err != nil || slices.ContainsFunc(receipts, func(old Receipt) bool { return old.Tip() == receipt.Tip() }) {
+		return err
+	}
+	receipt.Landed = c.Now
+	c.Put(fanned("receipts", t.ID), append(receipts, receipt))
+	st.Recent = st.Recent.with(landedMark)
+	entry := journal.Entry{Kind: journal.TicketLanded, Text: fmt.Sprintf("on %s as %s", r.target.Branch, git.Short(receipt.Tip())),
+		Data: map[string]string{"project": r.project, "commit": receipt.Tip(), "reviewed": receipt.Reviewed, "base": receipt.Base}}
+	if t.Commit == receipt.Reviewed || t.State.Ended() {
+		if t.State != ticket.Landing {
+			entry.Text += fmt.Sprintf("; it was %s too late, while the push was under way", t.State)
+		}
+		t.Land(receipt.Tip())
+		c.SaveWith(t, entry)
+		if err := r.afterLanding(c, t); err != nil {
+			return err
+		}
+	} else {
+		entry.Kind, entry.Text = journal.TicketNoted, fmt.Sprintf("The earlier commit %s had already landed %s.", git.Short(receipt.Reviewed), entry.Text)
+		t.Notes = append(t.Notes, ticket.Note{By: c.Actor.Name, At: c.Now, Text: entry.Text})
+		c.SaveWith(t, entry)
+	}
+	r.accepted(c, st, t.ID)
+	return r.endRed(c, st, "ticket "+t.ID+" landed")
+}
+
+// afterLanding does what follows from a ticket's landing.
+func (r *round) afterLanding(*ledger.Change, *ticket.Ticket) error { return nil }

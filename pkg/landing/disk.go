@@ -1,0 +1,45 @@
+package landing
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+	"golang.org/x/sys/unix"
+
+	"gitrig/pkg/home"
+)
+
+const (
+	// fullBelow is the free space under which a disk counts as full.
+	fullBelow = 16 << 20
+	// tightBelow is the free space under which a gate's own complaint of a full disk is believed, since many remove
+	// what they wrote before they exit.
+	tightBelow = 2 << 30
+)
+
+func roomToWork(h home.Rig) error { return needRoom(fullBelow, h.Dir, os.TempDir()) }
+
+// ranOutOfRoom returns an error if a full disk explains the failure in a log.
+func ranOutOfRoom(log string) error {
+	floor := uint64(fullBelow)
+	if strings.Contains(strings.ToLower(endOfLog(log, logTail)), strings.ToLower(unix.ENOSPC.Error())) {
+		floor = tightBelow
+	}
+	return needRoom(floor, filepath.Dir(log), os.TempDir())
+}
+
+func needRoom(floor uint64, dirs ...string) error {
+	for _, dir := range dirs {
+		var disk unix.Statfs_t
+		if unix.Statfs(dir, &disk) != nil || disk.Blocks == 0 {
+			continue
+		}
+		if free := disk.Bavail * uint64(disk.Bsize); free < floor || disk.Files > 0 && disk.Ffree < 100 {
+			return fmt.Errorf("the disk of %s is too full for the gate, with %s free: make room", dir, humanize.IBytes(free))
+		}
+	}
+	return nil
+}

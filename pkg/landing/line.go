@@ -1,0 +1,210 @@
+package landing
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"gitrig/pkg/clock"
+	"gitrig/pkg/fault"
+	"gitrig/pkg/ledger"
+	"gitrig/pkg/mirror"
+	"gitrig/pkg/notice"
+	"gitrig/pkg/text"
+	"gitrig/pkg/ticket"
+)
+
+// line is one project's train. One goroutine runs it.
+type line struct {
+	Options
+	ledger  *ledger.Ledger
+	project string
+	hints   chan struct{}
+	board   board
+
+	// A line that waits starts no process until its inputs change or it is due.
+	inputs string
+	due    time.Time
+
+	failures     int // rounds in a row that ended in an error
+	failingSince time.Time
+
+	// fetched is the target, if nothing slow has happened since it was asked for.
+	fetched *mirror.Target
+	picks   picks
+	// order holds the tickets of the last stack, which keep their places so that its results stay of use.
+	order []string
+	// alone is set once the gate has failed beside another and passed by itself.
+	alone bool
+}
+
+func newLine(l *ledger.Ledger, project string, opts Options) *line {
+	return &line{Options: opts, ledger: l, project: project, hints: make(chan struct{}, 1), board: board{home: l.Home, project: project}}
+}
+
+// hint says that STATE or LIVE may have changed.
+func (ln *line) hint() {
+	select {
+	case ln.hints <- struct{}{}:
+	default:
+	}
+}
+
+// rest is how long a line waits after a round, unless its inputs change.
+type rest = time.Duration
+
+const (
+	goOn rest = 0
+	idle rest = 24 * time.Hour
+)
+
+func (ln *line) run(ctx context.Context) {
+	defer ln.stand()
+	for ctx.Err() == nil {
+		if wait := ln.turn(ctx); wait > 0 {
+			select {
+			case <-ctx.Done():
+			case <-ln.hints:
+			case <-time.After(wait):
+			}
+		}
+	}
+}
+
+// turn runs a round if one is called for.
+func (ln *line) turn(ctx context.Context) rest {
+	r, err := ln.observe()
+	inputs := fmt.Sprint(err)
+	if err == nil {
+		inputs = r.inputs()
+	}
+	if wait := ln.due.Sub(clock.Now()); wait > 0 && inputs == ln.inputs {
+		return wait
+	}
+	var wait rest
+	if err == nil {
+		wait, err = r.run(ctx)
+	}
+	switch {
+	case ctx.Err() != nil:
+		return goOn
+	case err != nil:
+		wait = ln.backOff(r, err)
+	case ln.failures > 0 || r.stalled:
+		ln.failures = 0
+		ln.report(ln.update(func(c *ledger.Change) error {
+			c.Clear(ln.cause(NoticeStalled))
+			return nil
+		}))
+	}
+	if wait > 0 {
+		ln.fetched = nil
+		ln.dropSlot()
+		ln.report(ln.board.show(r.activity))
+	}
+	ln.inputs, ln.due = inputs, clock.Now().Add(wait)
+	return wait
+}
+
+// patience is how long trouble may last before it is put to the operator.
+const patience = 5 * time.Minute
+
+// backOff deals with trouble that is no ticket's fault, such as a remote that is away or a full disk.
+func (ln *line) backOff(r *round, cause error) rest {
+	if ln.failures++; ln.failures == 1 {
+		ln.failingSince = clock.Now()
+	}
+	wait := min(time.Second<<min(ln.failures-1, 6), time.Minute)
+	reason := text.Clip(text.Line(cause.Error()), 1000)
+	ln.Log.Warn("landing waits", "project", ln.project, "error", reason, "retry", wait)
+	r.activity.NeedsOperator = r.stalled || fault.Is(cause, fault.Invalid)
+	r.activity.Waiting = fmt.Sprintf("%s (trying again every %s)", reason, text.Age(wait))
+	if !r.stalled && (clock.Now().Sub(ln.failingSince) >= patience || fault.Is(cause, fault.Invalid)) {
+		ln.report(ln.update(func(c *ledger.Change) error {
+			c.Raise(notice.Notice{Cause: ln.cause(NoticeStalled), Text: fmt.Sprintf("Nothing can land in %s: %s. Landing goes on by itself once that is mended.", ln.project, reason)})
+			return nil
+		}))
+	}
+	return wait
+}
+
+// stand leaves no sign of work in progress when the line stops.
+func (ln *line) stand() {
+	ln.dropSlot()
+	ln.report(ln.board.show(Activity{}))
+}
+
+func (ln *line) dropSlot() {
+	view, err := ln.ledger.View()
+	if err != nil {
+		return
+	}
+	if slot, _ := view.Slot(ln.project); slot.Holder == ledger.System.Name {
+		ln.report(ln.update(func(c *ledger.Change) error {
+			c.DropSlot(ln.project)
+			return nil
+		}))
+	}
+}
+
+func (ln *line) update(apply func(*ledger.Change) error) error {
+	return ln.ledger.Update(ledger.System, apply)
+}
+
+func (ln *line) cause(kind notice.Kind) notice.Cause {
+	return notice.Cause{Kind: kind, Subject: ln.project}
+}
+
+// report logs the failure of something that the next round does again.
+func (ln *line) report(err error) {
+	if err != nil {
+		ln.Log.Warn("landing", "project", ln.project, "error", err)
+	}
+}
+
+// observe reads all that a round starts from. It returns a round even with an error.
+func (ln *line) observe() (*round, error) {
+	r := &round{line: ln, activity: Activity{Waits: map[string]string{}}}
+	var err error
+	if r.view, err = ln.ledger.View(); err != nil {
+		return r, err
+	}
+	if _, r.stalled, err = r.view.Notice(ln.cause(NoticeStalled)); err != nil {
+		return r, err
+	}
+	if r.live, err = ln.ledger.Live(); err != nil {
+		return r, err
+	}
+	if r.queue, err = Queue(r.view, r.live, ln.project); err != nil {
+		return r, err
+	}
+	if r.standing, err = readStanding(r.view, ln.project); err != nil {
+		return r, err
+	}
+	if r.hold, err = r.view.Held(); err != nil {
+		return r, err
+	}
+	if r.slot, err = r.view.Slot(ln.project); err != nil || r.slot.Holder == ledger.System.Name {
+		r.slot = ledger.Slot{}
+	}
+	place := func(t ticket.Summary) int {
+		if i := slices.Index(ln.order, t.ID); i >= 0 {
+			return i
+		}
+		return len(ln.order)
+	}
+	slices.SortStableFunc(r.queue, func(a, b ticket.Summary) int { return place(a) - place(b) })
+	return r, err
+}
+
+// inputs changes when a line that waits should look again at once.
+func (r *round) inputs() string {
+	var claims []string
+	for _, t := range r.queue {
+		claims = append(claims, fmt.Sprint(t.ID, t.Claim, t.Priority, t.Waiting))
+	}
+	slices.Sort(claims)
+	return fmt.Sprint(r.live.Dir, r.hold != nil, r.slot, r.standing.Doubted, strings.Join(claims, " "))
+}

@@ -1,0 +1,97 @@
+package landing
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"gitrig/pkg/fault"
+	"gitrig/pkg/files"
+	"gitrig/pkg/home"
+	"gitrig/pkg/proc"
+	"gitrig/pkg/seat"
+)
+
+// Local runs gates on this machine, in checkouts of the rig's own.
+type Local struct{ Home home.Rig }
+
+// gateSeat is who a gate is to the gitrig command: neither the operator nor any seat in the table.
+const gateSeat = "gate"
+
+// Run implements Runner.
+func (l Local) Run(ctx context.Context, job Job) (Verdict, error) {
+	env, err := withGateEnv(append(seat.BaseEnviron(l.Home), "GITRIG_SEAT="+gateSeat), job.Mirror.Project.GateEnv)
+	if err != nil {
+		return "", err
+	}
+	if err := job.Mirror.FetchLargeFiles(ctx, job.Target.Tip); err != nil {
+		return "", err
+	}
+	w := workspace{Job: job, dir: l.Home.Work("gates", job.Mirror.Name, job.Place), source: job.Mirror.Dir, env: env, mark: proc.NewMark()}
+	record := filepath.Join(marksDir(l.Home), string(w.mark))
+	if err := files.WriteJSON(record, proc.Of(os.Getpid())); err != nil {
+		return "", err
+	}
+	defer os.Remove(record)
+	return w.run(ctx)
+}
+
+func marksDir(h home.Rig) string { return h.Private("gates") }
+
+// Sweep ends what is left of the gates of processes that were killed. Only what had detached itself can be.
+func Sweep(h home.Rig) {
+	entries, _ := os.ReadDir(marksDir(h))
+	for _, entry := range entries {
+		record := filepath.Join(marksDir(h), entry.Name())
+		if owner, _ := files.ReadJSON[proc.ID](record); !owner.Alive() {
+			proc.Family{Marks: []proc.Mark{proc.Mark(entry.Name())}}.End(proc.Grace)
+			_ = os.Remove(record)
+		}
+	}
+}
+
+// withGateEnv adds a project's variables. A value of the form ${NAME} is taken from the environment of this process.
+func withGateEnv(env []string, variables map[string]string) ([]string, error) {
+	for _, name := range slices.Sorted(maps.Keys(variables)) {
+		value := variables[name]
+		if source, ok := strings.CutPrefix(value, "${"); ok && strings.HasSuffix(source, "}") {
+			if value, ok = os.LookupEnv(strings.TrimSuffix(source, "}")); !ok {
+				return nil, fault.Invalid.Errorf("gate_env takes %s from %s, which is not set: export it, then run `gitrig down` and `gitrig up`", name, variables[name])
+			}
+		}
+		env = append(env, name+"="+value)
+	}
+	return env, nil
+}
+
+// lifeline runs its arguments, and kills their process group once descriptor 3 closes: that is, when gitrig has died.
+const lifeline = `( { read -r _ <&3; kill -KILL 0; } >/dev/null 2>&1 & ); exec "$@" 3<&-`
+
+// shell runs one of the project's commands in the workspace, and reports whether it succeeded.
+func (w workspace) shell(ctx context.Context, command string) (bool, error) {
+	inner := exec.Command("sh", "-c", command)
+	inner.Dir, inner.Env = w.dir, w.env
+	if err := w.Cell.Wrap(inner); err != nil {
+		return false, err
+	}
+	watched, held, err := os.Pipe()
+	if err != nil {
+		return false, err
+	}
+	defer held.Close()
+	defer watched.Close()
+	cmd := exec.Command("sh", slices.Concat([]string{"-c", lifeline, "gate", inner.Path}, inner.Args[1:])...)
+	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr, cmd.ExtraFiles = w.dir, inner.Env, w.Log, w.Log, []*os.File{watched}
+	err = proc.Run(ctx, cmd, w.mark)
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
+		_, _ = fmt.Fprintf(w.Log, "\ngitrig: %v\n", exit)
+		return false, nil
+	}
+	return err == nil, err
+}

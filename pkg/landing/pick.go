@@ -1,0 +1,194 @@
+package landing
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"gitrig/pkg/fault"
+	"gitrig/pkg/git"
+	"gitrig/pkg/mirror"
+)
+
+// point is a commit with its tree.
+type point struct{ commit, tree string }
+
+// pick is a ticket's work made anew on another commit. It has no commits if that one holds the work already, or
+// if there is a conflict.
+type pick struct {
+	base     string
+	tip      point
+	commits  []string
+	paths    []string // what it changes on its base
+	conflict string
+}
+
+// picks makes picks in the mirror, with no work tree, so that nothing of a branch runs. It remembers them, so that the
+// commit that lands is the very one that was gated, and so that none is signed twice.
+type picks struct {
+	mirror    mirror.Mirror
+	version   string // of LIVE
+	committer *committer
+	made      map[string]pick
+	trees     map[string]string
+}
+
+// maxRemembered bounds the memory of a line that is never idle.
+const maxRemembered = 4096
+
+func (p *picks) on(m mirror.Mirror, version string) *picks {
+	if p.version != version || len(p.made)+len(p.trees) > maxRemembered {
+		*p = picks{mirror: m, version: version, made: map[string]pick{}, trees: map[string]string{}}
+	}
+	return p
+}
+
+func (p *picks) point(ctx context.Context, commit string) (point, error) {
+	if p.trees[commit] == "" {
+		tree, err := p.mirror.Run(ctx, "rev-parse", "--verify", commit+"^{tree}")
+		if err != nil {
+			return point{}, err
+		}
+		p.trees[commit] = tree
+	}
+	return point{commit, p.trees[commit]}, nil
+}
+
+func (p *picks) apply(ctx context.Context, onto point, c car) (pick, error) {
+	key := strings.Join([]string{onto.commit, c.ticket.ID, c.ticket.Commit, c.reviewer}, " ")
+	if made, ok := p.made[key]; ok {
+		return made, nil
+	}
+	made, err := p.make(ctx, onto, c)
+	if err != nil {
+		// The operator may be mending their identity or their key.
+		p.committer = nil
+		return made, fmt.Errorf("cannot put ticket %s on %s: %w", c.ticket.ID, git.Short(onto.commit), err)
+	}
+	p.made[key], p.trees[made.tip.commit] = made, made.tip.tree
+	return made, nil
+}
+
+// maxCommits is the most commits of one ticket that land apart. The rest are folded into the last.
+const maxCommits = 200
+
+// make gives each of the ticket's commits the tree that merging it would give, so the last has exactly the merge of the
+// reviewed commit. A commit that does not apply by itself is folded into the next that does, and a merge of the target
+// leaves nothing behind. So history is linear, whatever the branch's was.
+func (p *picks) make(ctx context.Context, onto point, c car) (pick, error) {
+	made := pick{base: onto.commit, tip: onto}
+	originals, err := p.originals(ctx, onto.commit, c.ticket.Commit)
+	if err != nil || len(originals) == 0 {
+		return made, err
+	}
+	if originals[0].root {
+		made.conflict = "the branch shares no history with the target. Make the change again on top of it."
+		return made, nil
+	}
+	whole, conflicts, err := p.merge(ctx, onto.commit, c.ticket.Commit)
+	if len(conflicts) > 0 {
+		made.conflict = "there are conflicts in " + listed(conflicts) + "."
+	}
+	if err != nil || made.conflict != "" {
+		return made, err
+	}
+	if made.paths, err = changedPaths(ctx, p.mirror.Repo, onto.tree, whole); err != nil {
+		return made, err
+	}
+	if whole == onto.tree {
+		// Either the work is there already, or the commit is empty on purpose.
+		empty, err := p.mirror.Test(ctx, "diff", "--quiet", "--no-ext-diff", "--ignore-submodules=none", onto.commit+"..."+c.ticket.Commit, "--")
+		if !empty {
+			return made, err
+		}
+	}
+	var folded []original
+	for i, o := range originals {
+		folded = append(folded, o)
+		tree, last := whole, i == len(originals)-1
+		if !last {
+			if i >= maxCommits {
+				continue
+			}
+			if tree, conflicts, err = p.merge(ctx, onto.commit, o.id); err != nil {
+				return made, err
+			} else if len(conflicts) > 0 {
+				continue
+			}
+		}
+		if tree != made.tip.tree || last && len(made.commits) == 0 {
+			commit, err := p.commit(ctx, made.tip.commit, tree, folded, c)
+			if err != nil {
+				return made, err
+			}
+			made.tip, made.commits = point{commit, tree}, append(made.commits, commit)
+		}
+		folded = nil
+	}
+	return made, nil
+}
+
+// original is one commit of a ticket's branch.
+type original struct {
+	id, name, email, date, message string
+	merge, root                    bool
+}
+
+// originals lists the commits that the branch has and onto has not, oldest first.
+func (p *picks) originals(ctx context.Context, onto, commit string) ([]original, error) {
+	out, err := p.mirror.Output(ctx, nil, "log", "-z", "--reverse", "--first-parent", "--no-show-signature", "--encoding=UTF-8", "--date=raw",
+		"--format=%H%n%P%n%an%n%ae%n%ad%n%B", onto+".."+commit, "--")
+	var all []original
+	for _, record := range fields(out) {
+		f := append(strings.SplitN(record, "\n", 6), make([]string, 5)...)
+		all = append(all, original{id: f[0], merge: strings.Contains(f[1], " "), root: f[1] == "", name: f[2], email: f[3], date: f[4], message: f[5]})
+	}
+	return all, err
+}
+
+// merge returns the tree of a merge, or the paths that conflict.
+func (p *picks) merge(ctx context.Context, ours, theirs string) (tree string, conflicts []string, err error) {
+	out, err := p.mirror.Output(ctx, nil, "merge-tree", "--write-tree", "-z", "--name-only", "--no-messages", ours, theirs)
+	switch parts := fields(out); {
+	case git.ExitCode(err) == 1 && len(parts) == 1:
+		return "", []string{"renamed directories"}, nil
+	case git.ExitCode(err) == 1 && len(parts) > 1:
+		return "", slices.Compact(parts[1:]), nil
+	case git.ExitCode(err) == 129:
+		return "", nil, fault.Invalid.Errorf("landing needs git 2.38 or later: upgrade git")
+	case err != nil:
+		return "", nil, err
+	default:
+		return parts[0], nil, nil
+	}
+}
+
+// commit makes one commit out of those that were folded together. It keeps the author of the first.
+func (p *picks) commit(ctx context.Context, parent, tree string, folded []original, c car) (string, error) {
+	if plain := slices.DeleteFunc(slices.Clone(folded), func(o original) bool { return o.merge }); len(plain) > 0 {
+		folded = plain
+	}
+	messages := make([]string, len(folded))
+	for i, o := range folded {
+		messages[i] = o.message
+	}
+	if p.committer == nil {
+		who, err := operatorAsCommitter(ctx, p.mirror)
+		if err != nil {
+			return "", err
+		}
+		p.committer = &who
+	}
+	return p.committer.commit(ctx, p.mirror.Repo, folded[0], tree, parent, withTrailers(strings.Join(messages, "\n"), c))
+}
+
+func changedPaths(ctx context.Context, repo git.Repo, from, to string) ([]string, error) {
+	out, err := repo.Output(ctx, nil, "diff-tree", "-r", "-z", "--name-only", "--no-renames", "--ignore-submodules=none", from, to)
+	return fields(out), err
+}
+
+// fields splits what git prints under -z.
+func fields(out string) []string {
+	return strings.FieldsFunc(out, func(r rune) bool { return r == 0 })
+}

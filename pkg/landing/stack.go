@@ -1,0 +1,156 @@
+package landing
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"gitrig/pkg/git"
+	"gitrig/pkg/journal"
+	"gitrig/pkg/ledger"
+	"gitrig/pkg/text"
+	"gitrig/pkg/ticket"
+)
+
+// stack is tickets put one on another on the target's tip, all to be gated at one site.
+type stack struct {
+	base point
+	site site
+	cars []car
+}
+
+// car is one ticket in a stack.
+type car struct {
+	ticket   ticket.Summary
+	reviewer string
+	pick
+}
+
+// at returns the commit that holds the first so many tickets.
+func (s stack) at(position int) point {
+	if position == 0 {
+		return s.base
+	}
+	return s.cars[position-1].tip
+}
+
+func (s stack) tickets(position int) []string {
+	ids := make([]string, position)
+	for i := range ids {
+		ids[i] = s.cars[i].ticket.ID
+	}
+	return ids
+}
+
+// assemble stacks up to limit of the candidates. One that cannot go on the target at all is moved out of the queue,
+// and then the round is over. One that only cannot go with the others waits for the next stack.
+func (r *round) assemble(ctx context.Context, candidates []ticket.Summary, limit int) (s stack, moved bool, err error) {
+	picker := r.picks.on(r.mirror, r.live.Dir)
+	if s.base, err = picker.point(ctx, r.target.Tip); err != nil {
+		return s, false, err
+	}
+	way, err := r.inspectWay(ctx)
+	if err != nil {
+		return s, false, err
+	}
+	sites := sites{home: r.ledger.Home, live: r.live}
+	// Tickets that the operator's uncommitted work keeps out are gated when no others wait, to be ready for their turn.
+	for _, obstructed := range []bool{false, true} {
+		for _, summary := range candidates {
+			if len(s.cars) == limit {
+				break
+			}
+			t, err := r.view.Ticket(summary.ID)
+			if err != nil {
+				return s, false, err
+			}
+			if len(t.Waiting) > 0 {
+				r.activity.Waits[t.ID] = "it comes after " + strings.Join(t.Waiting, ", ")
+				continue
+			}
+			where, err := sites.of(ctx, t.Writers)
+			if err != nil {
+				r.activity.Waits[t.ID] = "its gate cannot be confined as its builder was: " + text.Line(err.Error())
+				continue
+			}
+			if len(s.cars) > 0 && where.key != s.site.key {
+				continue
+			}
+			next, fits, left, err := r.couple(ctx, picker, s, t)
+			if moved = moved || left; err != nil {
+				return s, moved, err
+			}
+			if !fits {
+				continue
+			}
+			if obstacle := way.obstacle(next.paths); obstacle != "" && !obstructed {
+				r.activity.Waits[t.ID] = obstacle
+				continue
+			}
+			s.site, s.cars = where, append(s.cars, next)
+		}
+		if len(s.cars) > 0 || moved {
+			break
+		}
+	}
+	return s, moved, nil
+}
+
+// couple puts a ticket on top of the stack if it fits there, and reports if it left the queue instead.
+func (r *round) couple(ctx context.Context, picker *picks, s stack, t *ticket.Ticket) (next car, fits, left bool, err error) {
+	if t.Approval == nil || t.Approval.Commit != t.Commit {
+		return next, false, true, r.park(t.Summary, ticket.ForRepair, "its approval is not for its commit; have it submitted and reviewed again")
+	}
+	next = car{ticket: t.Summary, reviewer: t.Approval.By}
+	if next.pick, err = picker.apply(ctx, s.at(len(s.cars)), next); err != nil {
+		return next, false, false, err
+	}
+	if fits = len(next.commits) > 0; !fits && len(s.cars) > 0 {
+		if next.pick, err = picker.apply(ctx, s.base, next); err != nil || len(next.commits) > 0 {
+			return next, false, false, err
+		}
+	}
+	switch {
+	case next.conflict != "":
+		return next, false, true, r.conflict(next)
+	case !fits:
+		return next, false, true, r.move(t.Summary, func(c *ledger.Change, t *ticket.Ticket) error {
+			t.Land(s.base.commit)
+			c.SaveWith(t, journal.Entry{Kind: journal.TicketLanded, Text: fmt.Sprintf("%s already has its whole change, at %s", r.target.Branch, git.Short(t.Commit)),
+				Data: map[string]string{"project": r.project, "commit": t.Commit}})
+			return r.afterLanding(c, t)
+		})
+	}
+	guarded := slices.DeleteFunc(slices.Clone(next.paths), func(path string) bool { return !r.mirror.Project.NeedsApproval(path) })
+	if len(guarded) == 0 {
+		return next, true, false, nil
+	}
+	if approved, err := operatorApproved(r.view, t); approved || err != nil {
+		return next, approved, false, err
+	}
+	return next, false, true, r.park(t.Summary, ticket.ForApproval,
+		fmt.Sprintf("commit %s changes %s, which needs the operator's own approval: `gitrig landing approve %s`", git.Short(t.Commit), listed(guarded), t.ID))
+}
+
+func (r *round) conflict(failed car) error {
+	return r.move(failed.ticket, func(c *ledger.Change, t *ticket.Ticket) error {
+		why := fmt.Sprintf("On %s at %s, %s", r.target.Branch, git.Short(r.target.Tip), failed.conflict)
+		sendBack(c, t, ticket.Conflict, why, map[string]string{"project": r.project, "commit": t.Commit})
+		return nil
+	})
+}
+
+func (r *round) park(seen ticket.Summary, kind ticket.ParkingKind, reason string) error {
+	return r.move(seen, func(c *ledger.Change, t *ticket.Ticket) error { return c.Park(t, kind, reason) })
+}
+
+// listed names the first few of some paths.
+func listed(paths []string) string {
+	const named = 5
+	list := text.Line(strings.Join(paths[:min(len(paths), named)], ", "))
+	if len(paths) > named {
+		list += fmt.Sprintf(" and %d more", len(paths)-named)
+	}
+	return list
+}

@@ -1,0 +1,134 @@
+package landing
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"gitrig/pkg/files"
+	"gitrig/pkg/git"
+)
+
+// way is what stands between the train and the target branch, when the project's repository is someone's checkout.
+type way struct {
+	// checkout is the work tree that is on the target branch, if one is.
+	checkout string
+	// busy names an operation under way there that the branch must not move under.
+	busy string
+	// dirty holds the paths with uncommitted work. It leaves out ignored files, of which there can be many.
+	dirty []string
+}
+
+// operations maps the entries of a work tree's git directory to what they say is going on.
+var operations = [][2]string{
+	{"MERGE_HEAD", "a merge"}, {"CHERRY_PICK_HEAD", "a cherry-pick"}, {"REVERT_HEAD", "a revert"}, {"sequencer", "a cherry-pick or revert"},
+	{"rebase-apply", "a rebase or `git am`"}, {"rebase-merge", "a rebase"}, {"BISECT_START", "a bisection"}, {"index.lock", "a git command (index.lock)"},
+}
+
+// inspectWay looks at a local repository's work trees, and changes nothing in them.
+func (r *round) inspectWay(ctx context.Context) (way, error) {
+	dir, local := localDir(r.mirror)
+	if !local || !files.Exists(filepath.Join(dir, ".git")) && !files.Exists(filepath.Join(dir, "worktrees")) && filepath.Base(dir) != ".git" {
+		return way{}, nil
+	}
+	out, err := git.At(dir).Output(ctx, nil, "worktree", "list", "--porcelain", "-z")
+	if err != nil {
+		return way{}, err
+	}
+	for record := range strings.SplitSeq(out, "\x00\x00") {
+		facts := fields(record)
+		onTarget := slices.Contains(facts, "branch refs/heads/"+r.target.Branch)
+		if !onTarget && !slices.Contains(facts, "detached") {
+			continue
+		}
+		tree := git.At(strings.TrimPrefix(facts[0], "worktree "))
+		if !files.Exists(tree.Dir) {
+			if onTarget {
+				return way{checkout: tree.Dir, busy: "the work tree is gone (`git worktree prune` forgets it)"}, nil
+			}
+			continue
+		}
+		gitDir, err := tree.Run(ctx, "rev-parse", "--absolute-git-dir")
+		if err != nil {
+			return way{}, err
+		}
+		if onTarget || returnsTo(gitDir, r.target.Branch) {
+			return inspectCheckout(ctx, tree, gitDir)
+		}
+	}
+	return way{}, nil
+}
+
+// returnsTo reports whether a detached work tree is rebasing or bisecting the branch.
+func returnsTo(gitDir, branch string) bool {
+	return slices.ContainsFunc([]string{"rebase-merge/head-name", "rebase-apply/head-name", "BISECT_START"}, func(name string) bool {
+		ref, _ := os.ReadFile(filepath.Join(gitDir, name))
+		return strings.TrimPrefix(strings.TrimSpace(string(ref)), "refs/heads/") == branch
+	})
+}
+
+func inspectCheckout(ctx context.Context, tree git.Repo, gitDir string) (way, error) {
+	w := way{checkout: tree.Dir}
+	for _, operation := range operations {
+		if files.Exists(filepath.Join(gitDir, operation[0])) {
+			w.busy = operation[1] + " is under way"
+			return w, nil
+		}
+	}
+	out, err := tree.Output(ctx, nil, "status", "--porcelain", "-z", "--no-renames", "--untracked-files=all", "--ignore-submodules=all")
+	for _, entry := range fields(out) {
+		if state := entry[:2]; strings.Contains(state, "U") || state == "AA" || state == "DD" {
+			w.busy = "conflicts are unresolved"
+		}
+		w.dirty = append(w.dirty, strings.TrimSuffix(entry[3:], "/"))
+	}
+	return w, err
+}
+
+// obstacle says why a change to these paths cannot be brought into the checkout now, or returns "".
+func (w way) obstacle(changed []string) string {
+	if w.busy != "" {
+		return fmt.Sprintf("in the checkout %s, %s; it lands as soon as that is over", w.checkout, w.busy)
+	}
+	if len(w.dirty) == 0 {
+		return ""
+	}
+	// A file is also in the way of a directory of its name, and the other way round.
+	changes, directories := map[string]bool{}, map[string]bool{}
+	for _, file := range changed {
+		changes[file] = true
+		for dir := path.Dir(file); dir != "."; dir = path.Dir(dir) {
+			directories[dir] = true
+		}
+	}
+	return w.inTheWay(slices.DeleteFunc(slices.Clone(w.dirty), func(file string) bool {
+		clash := directories[file]
+		for ; file != "." && !clash; file = path.Dir(file) {
+			clash = changes[file]
+		}
+		return !clash
+	}))
+}
+
+func (w way) inTheWay(paths []string) string {
+	if len(paths) == 0 {
+		return ""
+	}
+	return fmt.Sprintf("the checkout %s has uncommitted work in %s; it lands as soon as that is committed, stashed or moved", w.checkout, listed(paths))
+}
+
+// hiddenObstacle finds what status does not show: ignored files where the commits add tracked ones.
+func (w way) hiddenObstacle(ctx context.Context, mirror git.Repo, base, tip string) (string, error) {
+	if w.checkout == "" {
+		return "", nil
+	}
+	out, err := mirror.Output(ctx, nil, "diff-tree", "-r", "-z", "--name-only", "--no-renames", "--diff-filter=A", base, tip)
+	return w.inTheWay(slices.DeleteFunc(fields(out), func(file string) bool {
+		info, err := os.Lstat(filepath.Join(w.checkout, file))
+		return err != nil || info.IsDir()
+	})), err
+}

@@ -1,6 +1,7 @@
 package landing
 
 import (
+	"fmt"
 	"strings"
 	"time"
 
@@ -8,6 +9,7 @@ import (
 	"gitrig/pkg/git"
 	"gitrig/pkg/journal"
 	"gitrig/pkg/ledger"
+	"gitrig/pkg/notice"
 	"gitrig/pkg/ticket"
 )
 
@@ -24,6 +26,17 @@ func operatorApproved(v ledger.View, t *ticket.Ticket) (bool, error) {
 	}
 	approval, found, err := ledger.Get[pathApproval](v, fanned("approvals", t.ID))
 	return found && approval.Commit == t.Commit, err
+}
+
+// askApproval parks a ticket for the operator. Its notice goes with the parking.
+func askApproval(c *ledger.Change, t *ticket.Ticket, guarded []string) error {
+	reason := fmt.Sprintf("commit %s changes %s, which needs the operator's own approval", git.Short(t.Commit), listed(guarded))
+	command := fmt.Sprintf("gitrig landing approve %s --commit %s", t.ID, git.Short(t.Commit))
+	c.Raise(notice.Notice{
+		Cause: notice.Cause{Kind: notice.Parked, Subject: t.ID}, Ticket: t.ID, Command: command,
+		Text: fmt.Sprintf("Ticket %[1]s (%[2]s): %[3]s. Give it with `%[4]s`, or run `gitrig ticket reject %[1]s REASON`.", t.ID, t.Title, reason, command),
+	})
+	return c.Park(t, ticket.ForApproval, fmt.Sprintf("%s: `%s`", reason, command))
 }
 
 // Approve is the operator's approval of a ticket that is parked for it. Commit, if set, is the one that they looked at.

@@ -1,6 +1,7 @@
 package landing
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,8 +13,10 @@ import (
 	"gitrig/pkg/git"
 	"gitrig/pkg/journal"
 	"gitrig/pkg/ledger"
+	"gitrig/pkg/rig"
 	"gitrig/pkg/text"
 	"gitrig/pkg/ticket"
+	"gitrig/pkg/tracker"
 )
 
 // maxPushes bounds the attempts that are remembered while the target stays where it is.
@@ -27,10 +30,15 @@ func (r *round) deliver(ctx context.Context, s stack, position int) (rest, error
 		return 0, err
 	}
 	cars := s.cars[:position]
+	if r.mirror.Project.Land == rig.LandByPullRequest {
+		return goOn, r.publish(ctx, cars[0], h.last())
+	}
 	attempt := push{Base: s.base.commit, Tip: s.at(position).commit}
 	var changed []string
 	for _, c := range cars {
-		attempt.Receipts, changed = append(attempt.Receipts, r.receipt(c, h.last())), append(changed, c.paths...)
+		receipt := r.receipt(c, h.last())
+		receipt.Pushed = attempt.Tip
+		attempt.Receipts, changed = append(attempt.Receipts, receipt), append(changed, c.paths...)
 	}
 	w, err := r.inspectWay(ctx)
 	if err != nil {
@@ -225,7 +233,7 @@ func (r *round) close(c *ledger.Change, st *standing, receipt Receipt) error {
 	}
 	receipt.Landed = c.Now
 	c.Put(fanned("receipts", t.ID), append(receipts, receipt))
-	st.Recent = st.Recent.with(landedMark)
+	st.Recent, st.Origin = st.Recent.with(landedMark), cmp.Or(st.Origin, receipt.Base)
 	entry := journal.Entry{Kind: journal.TicketLanded, Text: fmt.Sprintf("on %s as %s", r.target.Branch, git.Short(receipt.Tip())),
 		Data: map[string]string{"project": r.project, "commit": receipt.Tip(), "reviewed": receipt.Reviewed, "base": receipt.Base}}
 	if t.Commit == receipt.Reviewed || t.State.Ended() {
@@ -247,4 +255,6 @@ func (r *round) close(c *ledger.Change, st *standing, receipt Receipt) error {
 }
 
 // afterLanding does what follows from a ticket's landing.
-func (r *round) afterLanding(*ledger.Change, *ticket.Ticket) error { return nil }
+func (r *round) afterLanding(c *ledger.Change, t *ticket.Ticket) error {
+	return errors.Join(joinWave(c, t, r.project), tracker.Landed(c, t, r.target.Branch))
+}

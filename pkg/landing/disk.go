@@ -25,7 +25,7 @@ func roomToWork(h home.Rig) error { return needRoom(fullBelow, h.Dir, os.TempDir
 // ranOutOfRoom returns an error if a full disk explains the failure in a log.
 func ranOutOfRoom(log string) error {
 	floor := uint64(fullBelow)
-	if strings.Contains(strings.ToLower(endOfLog(log, logTail)), strings.ToLower(unix.ENOSPC.Error())) {
+	if strings.Contains(strings.ToLower(EndOfLog(log, logTail)), strings.ToLower(unix.ENOSPC.Error())) {
 		floor = tightBelow
 	}
 	return needRoom(floor, filepath.Dir(log), os.TempDir())

@@ -15,6 +15,7 @@ import (
 	"gitrig/pkg/clock"
 	"gitrig/pkg/confine"
 	"gitrig/pkg/fault"
+	"gitrig/pkg/gauges"
 	"gitrig/pkg/git"
 	"gitrig/pkg/journal"
 	"gitrig/pkg/ledger"
@@ -89,20 +90,25 @@ const slotMargin = remoteLimit + time.Minute
 var errObsolete = errors.New("a ticket in it was withdrawn")
 
 // gate runs the gate at the positions of the stack, side by side, and records each result as it comes.
-func (r *round) gate(ctx context.Context, s stack, positions []int) error {
+func (r *round) gate(ctx context.Context, s stack, positions []int) (rest, error) {
 	r.fetched = nil
+	if admission := gauges.MayGate(r.ledger.Home, r.live.Limits, int(r.gates.Load())); !admission.Go() {
+		return r.wait(rescan, "the gate is held back: %s", admission.Why())
+	}
 	if err := roomToWork(r.ledger.Home); err != nil {
-		return err
+		return 0, err
 	}
 	err := r.update(func(c *ledger.Change) error {
 		_, err := c.TakeSlot(r.project, r.mirror.Project.GateTimeout+slotMargin)
 		return err
 	})
 	if fault.Is(err, fault.NotYet) {
-		return nil
+		return goOn, nil
 	} else if err != nil {
-		return err
+		return 0, err
 	}
+	r.gates.Add(int32(len(positions)))
+	defer r.gates.Add(-int32(len(positions)))
 	for _, position := range positions {
 		r.activity.Gates = append(r.activity.Gates, GateRun{
 			Commit: s.at(position).commit, Tree: s.at(position).tree, Gate: r.mirror.Project.Gate, Started: clock.Now(),
@@ -135,9 +141,9 @@ func (r *round) gate(ctx context.Context, s stack, positions []int) error {
 		select {
 		case err := <-done:
 			if errors.Is(context.Cause(ctx), errObsolete) {
-				return nil
+				return goOn, nil
 			}
-			return err
+			return goOn, err
 		case <-r.hints:
 			if r.withdrawn(s.cars[:slices.Min(positions)]) {
 				cancel(errObsolete)

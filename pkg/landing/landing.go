@@ -9,19 +9,30 @@ import (
 	"context"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 	"time"
 
+	"gitrig/pkg/clock"
 	"gitrig/pkg/ledger"
+	"gitrig/pkg/tracker"
 )
 
 // Options is what the train needs of the process that runs it. The zero value works.
 type Options struct {
 	// Runner runs the gates. The default runs them on this machine.
 	Runner Runner
-	// Spare returns how many gates the host has room for beside the one that is needed. The default is none.
-	Spare func() int
-	Log   *slog.Logger
+	Log    *slog.Logger
 }
+
+// train is what the lines of all projects share.
+type train struct {
+	Options
+	ledger *ledger.Ledger
+	gates  atomic.Int32 // running now
+}
+
+// hints tells one goroutine that STATE or LIVE may have changed.
+type hints chan struct{}
 
 // rescan is how often STATE and LIVE are read without a hint that they changed.
 const rescan = 5 * time.Second
@@ -29,14 +40,12 @@ const rescan = 5 * time.Second
 // Run lands the approved tickets of every project until ctx ends, and returns once its gates have ended.
 // Only one may run for a rig.
 func Run(ctx context.Context, l *ledger.Ledger, opts Options) error {
-	if opts.Runner == nil {
-		opts.Runner = Local{Home: l.Home}
+	t := &train{Options: opts, ledger: l}
+	if t.Runner == nil {
+		t.Runner = Local{Home: l.Home}
 	}
-	if opts.Spare == nil {
-		opts.Spare = func() int { return 0 }
-	}
-	if opts.Log == nil {
-		opts.Log = slog.Default()
+	if t.Log == nil {
+		t.Log = slog.Default()
 	}
 	Sweep(l.Home)
 	changes, err := l.Store.Watch(ctx)
@@ -45,22 +54,34 @@ func Run(ctx context.Context, l *ledger.Ledger, opts Options) error {
 	}
 	var running sync.WaitGroup
 	defer running.Wait()
-	lines := map[string]*line{}
+	var listeners []hints
+	start := func(work func(hints)) {
+		listener := make(hints, 1)
+		listeners = append(listeners, listener)
+		running.Go(func() { work(listener) })
+	}
+	start(func(h hints) { t.chore(ctx, h, waveWatch{ledger: l, awaited: map[string]string{}}.look) })
+	start(func(h hints) { t.chore(ctx, h, func() error { return tracker.Answer(ctx, l) }) })
+	started := map[string]bool{}
 	timer := time.NewTicker(rescan)
 	defer timer.Stop()
 	for {
 		// Files that do not load are the tick's to report. The lines that run report them for their own tickets.
 		if live, err := l.Live(); err == nil {
 			for project := range live.Projects {
-				if lines[project] == nil {
-					ln := newLine(l, project, opts)
-					lines[project] = ln
-					running.Go(func() { ln.run(ctx) })
+				if !started[project] {
+					started[project] = true
+					start(func(h hints) {
+						(&line{train: t, project: project, hints: h, board: board{home: l.Home, project: project}}).run(ctx)
+					})
 				}
 			}
 		}
-		for _, ln := range lines {
-			ln.hint()
+		for _, listener := range listeners {
+			select {
+			case listener <- struct{}{}:
+			default:
+			}
 		}
 		select {
 		case <-ctx.Done():
@@ -70,3 +91,28 @@ func Run(ctx context.Context, l *ledger.Ledger, opts Options) error {
 		}
 	}
 }
+
+// chore does something that follows from landings on each hint, and ever less often while it fails.
+func (t *train) chore(ctx context.Context, h hints, do func() error) {
+	var failures int
+	var due time.Time
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-h:
+		}
+		if clock.Now().Before(due) {
+			continue
+		}
+		if err := do(); err == nil {
+			failures = 0
+		} else if failures++; ctx.Err() == nil {
+			t.Log.Warn("after landing", "error", err)
+			due = clock.Now().Add(backOff(failures))
+		}
+	}
+}
+
+// backOff is the wait after so many failures in a row.
+func backOff(failures int) time.Duration { return min(time.Second<<min(failures-1, 6), time.Minute) }

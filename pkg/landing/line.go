@@ -18,10 +18,9 @@ import (
 
 // line is one project's train. One goroutine runs it.
 type line struct {
-	Options
-	ledger  *ledger.Ledger
+	*train
 	project string
-	hints   chan struct{}
+	hints   hints
 	board   board
 
 	// A line that waits starts no process until its inputs change or it is due.
@@ -36,20 +35,10 @@ type line struct {
 	picks   picks
 	// order holds the tickets of the last stack, which keep their places so that its results stay of use.
 	order []string
+	// asked holds when the forge was last asked about each ticket's pull request.
+	asked map[string]time.Time
 	// alone is set once the gate has failed beside another and passed by itself.
 	alone bool
-}
-
-func newLine(l *ledger.Ledger, project string, opts Options) *line {
-	return &line{Options: opts, ledger: l, project: project, hints: make(chan struct{}, 1), board: board{home: l.Home, project: project}}
-}
-
-// hint says that STATE or LIVE may have changed.
-func (ln *line) hint() {
-	select {
-	case ln.hints <- struct{}{}:
-	default:
-	}
 }
 
 // rest is how long a line waits after a round, unless its inputs change.
@@ -91,7 +80,7 @@ func (ln *line) turn(ctx context.Context) rest {
 	case ctx.Err() != nil:
 		return goOn
 	case err != nil:
-		wait = ln.backOff(r, err)
+		wait = ln.stall(r, err)
 	case ln.failures > 0 || r.stalled:
 		ln.failures = 0
 		ln.report(ln.update(func(c *ledger.Change) error {
@@ -111,12 +100,12 @@ func (ln *line) turn(ctx context.Context) rest {
 // patience is how long trouble may last before it is put to the operator.
 const patience = 5 * time.Minute
 
-// backOff deals with trouble that is no ticket's fault, such as a remote that is away or a full disk.
-func (ln *line) backOff(r *round, cause error) rest {
+// stall deals with trouble that is no ticket's fault, such as a remote that is away or a full disk.
+func (ln *line) stall(r *round, cause error) rest {
 	if ln.failures++; ln.failures == 1 {
 		ln.failingSince = clock.Now()
 	}
-	wait := min(time.Second<<min(ln.failures-1, 6), time.Minute)
+	wait := backOff(ln.failures)
 	reason := text.Clip(text.Line(cause.Error()), 1000)
 	ln.Log.Warn("landing waits", "project", ln.project, "error", reason, "retry", wait)
 	r.activity.NeedsOperator = r.stalled || fault.Is(cause, fault.Invalid)
@@ -181,6 +170,9 @@ func (ln *line) observe() (*round, error) {
 		return r, err
 	}
 	if r.standing, err = readStanding(r.view, ln.project); err != nil {
+		return r, err
+	}
+	if r.pulls, err = ledger.All[pull](r.view, pullsDir(ln.project)); err != nil {
 		return r, err
 	}
 	if r.hold, err = r.view.Held(); err != nil {

@@ -84,8 +84,8 @@ func (l *gateLog) Close() error {
 	return errors.Join(cmp.Or(l.err, err), l.file.Close())
 }
 
-// endOfLog returns up to size bytes from the end of a log, or nothing if it cannot be read.
-func endOfLog(path string, size int64) string {
+// EndOfLog returns up to size bytes from the end of a log, or nothing if it cannot be read.
+func EndOfLog(path string, size int64) string {
 	file, err := os.Open(path)
 	if err != nil {
 		return ""
@@ -98,6 +98,6 @@ func endOfLog(path string, size int64) string {
 
 // quoteLog names a log and gives as much of its end as a hand-over has room for.
 func quoteLog(path string) string {
-	end := strings.ToValidUTF8(ansi.Strip(endOfLog(path, 4000)), "")
+	end := strings.ToValidUTF8(ansi.Strip(EndOfLog(path, 4000)), "")
 	return fmt.Sprintf("The log is %s. It ends:\n\n%s", path, text.Safe(text.Tail(end, quotedLines)))
 }

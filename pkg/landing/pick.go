@@ -88,7 +88,7 @@ func (p *picks) make(ctx context.Context, onto point, c car) (pick, error) {
 	}
 	whole, conflicts, err := p.merge(ctx, onto.commit, c.ticket.Commit)
 	if len(conflicts) > 0 {
-		made.conflict = "there are conflicts in " + listed(conflicts) + "."
+		made.conflict = conflictsIn(conflicts)
 	}
 	if err != nil || made.conflict != "" {
 		return made, err
@@ -128,6 +128,8 @@ func (p *picks) make(ctx context.Context, onto point, c car) (pick, error) {
 	}
 	return made, nil
 }
+
+func conflictsIn(paths []string) string { return "there are conflicts in " + listed(paths) + "." }
 
 // original is one commit of a ticket's branch.
 type original struct {

@@ -8,6 +8,7 @@ import (
 	"gitrig/pkg/journal"
 	"gitrig/pkg/ledger"
 	"gitrig/pkg/notice"
+	"gitrig/pkg/ticket"
 )
 
 // The train's events.
@@ -17,15 +18,15 @@ const (
 	// TicketGated repeats a run in the story of each ticket that it covered, with the same Data.
 	TicketGated journal.Kind = "ticket.gated"
 	// GateFlaked is a pass on a tree that had just failed. Its Data describes the failed run.
-	GateFlaked     journal.Kind = "gate.flaked"
-	TargetRed      journal.Kind = "target.red"
-	TargetGreen    journal.Kind = "target.green"
-	PushBegun      journal.Kind = "landing.pushing"
-	RetryAsked     journal.Kind = "landing.retry"
-	PathsApproved  journal.Kind = "ticket.paths-approved"
-	PullPublished  journal.Kind = "ticket.pull-request"
-	IssueAnswered  journal.Kind = "ticket.issue-closed"
-	WaveUnderStudy journal.Kind = "wave.review"
+	GateFlaked    journal.Kind = "gate.flaked"
+	TargetRed     journal.Kind = "target.red"
+	TargetGreen   journal.Kind = "target.green"
+	PushBegun     journal.Kind = "landing.pushing"
+	RetryAsked    journal.Kind = "landing.retry"
+	PathsApproved journal.Kind = "ticket.paths-approved"
+	PullPublished journal.Kind = "ticket.pull-request"
+	RevertFiled   journal.Kind = "ticket.reverted"
+	WaveReviewed  journal.Kind = "wave.review"
 )
 
 // The train's notices. The subject of each is a project.
@@ -96,11 +97,15 @@ type Receipt struct {
 	// Base is the commit that the ticket's own Commits follow on the target.
 	Base    string   `json:"base"`
 	Commits []string `json:"commits"`
-	// Gate is the run that passed on the tip with which the ticket landed.
+	// Pushed is where the rig moved the target with this ticket and the rest of its batch.
+	Pushed string `json:"pushed,omitempty"`
+	// Gate is the run that passed on that tree, or on the pull request's.
 	Gate GateRun `json:"gate"`
 	// PullRequest is the address of the pull request by which it landed, if it did.
-	PullRequest string    `json:"pull_request,omitempty"`
-	Landed      time.Time `json:"landed,omitzero"`
+	PullRequest string `json:"pull_request,omitempty"`
+	// Amended is the pull request's last commit, if someone else added it.
+	Amended string    `json:"amended,omitempty"`
+	Landed  time.Time `json:"landed,omitzero"`
 }
 
 // Tip is the last of the ticket's commits.
@@ -117,7 +122,9 @@ type standing struct {
 	Blamed time.Time `json:"blamed,omitzero"`
 	// Doubted is the time before which no failure counts any more.
 	Doubted time.Time `json:"doubted,omitzero"`
-	Flakes  int       `json:"flakes,omitempty"`
+	// Origin is where the target was before the first landing.
+	Origin string `json:"origin,omitempty"`
+	Flakes int    `json:"flakes,omitempty"`
 }
 
 // push is one attempt to move the target from Base to Tip.
@@ -158,6 +165,9 @@ func digest(parts ...any) string {
 
 // Receipts returns a ticket's receipts, oldest first. It has several only if it was reopened.
 func Receipts(v ledger.View, ticketID string) ([]Receipt, error) {
+	if len(ticketID) != ticket.IDLength || !ticket.IsIDPrefix(ticketID) {
+		return nil, nil
+	}
 	receipts, _, err := ledger.Get[[]Receipt](v, fanned("receipts", ticketID))
 	return receipts, err
 }

@@ -72,7 +72,7 @@ func (r *round) repair(ctx context.Context) (rest, error) {
 		case found == green:
 			return r.deliver(ctx, s, 1)
 		case found != red:
-			return goOn, r.gate(ctx, s, []int{1})
+			return r.gate(ctx, s, []int{1})
 		case t.ID == paused.Ticket:
 			return goOn, r.blame(s)
 		}
@@ -112,7 +112,7 @@ func (r *round) recheck(ctx context.Context) (rest, error) {
 	case found == untested,
 		repair.State.Ended() && last.Started.Before(repair.Entered),
 		len(r.queue) > 0 && clock.Now().Sub(last.ended()) > interval:
-		return goOn, r.gate(ctx, s, []int{0})
+		return r.gate(ctx, s, []int{0})
 	}
 	return r.poll(), nil
 }

@@ -3,11 +3,14 @@ package landing
 import (
 	"context"
 	"fmt"
+	"runtime"
 	"slices"
 	"strings"
 	"time"
 
 	"gitrig/pkg/clock"
+	"gitrig/pkg/forge"
+	"gitrig/pkg/gauges"
 	"gitrig/pkg/git"
 	"gitrig/pkg/journal"
 	"gitrig/pkg/ledger"
@@ -16,6 +19,7 @@ import (
 	"gitrig/pkg/rig"
 	"gitrig/pkg/text"
 	"gitrig/pkg/ticket"
+	"gitrig/pkg/tracker"
 )
 
 // round is one look at a project and the one step that follows from it.
@@ -25,12 +29,14 @@ type round struct {
 	live     *rig.Rig
 	queue    []ticket.Summary
 	standing standing
+	pulls    []pull
 	hold     *ledger.Hold
 	slot     ledger.Slot // empty unless another than the train took it
 	stalled  bool        // the notice of lasting trouble stands
 
 	mirror   mirror.Mirror
 	target   mirror.Target
+	forge    *forge.Client
 	activity Activity
 }
 
@@ -45,7 +51,7 @@ func belongs(t ticket.Summary, live *rig.Rig, project string) bool {
 }
 
 func (r *round) run(ctx context.Context) (rest, error) {
-	if len(r.queue) == 0 && len(r.standing.Pushes) == 0 && r.standing.Red == nil && r.standing.Refusal == nil {
+	if len(r.queue) == 0 && len(r.standing.Pushes) == 0 && len(r.pulls) == 0 && r.standing.Red == nil && r.standing.Refusal == nil {
 		r.picks = picks{}
 		return idle, nil
 	}
@@ -60,6 +66,16 @@ func (r *round) run(ctx context.Context) (rest, error) {
 	if settled, err := r.settlePushes(ctx); settled || err != nil {
 		return goOn, err
 	}
+	next, err := r.followPulls(ctx)
+	if next == goOn || err != nil {
+		return goOn, err
+	}
+	wait, err := r.proceed(ctx)
+	return min(wait, next), err
+}
+
+// proceed takes the next step towards a landing, if nothing holds the line.
+func (r *round) proceed(ctx context.Context) (rest, error) {
 	switch now := clock.Now(); {
 	case r.hold != nil:
 		return r.wait(idle, "%s", r.hold)
@@ -71,6 +87,11 @@ func (r *round) run(ctx context.Context) (rest, error) {
 	}
 	if len(r.queue) == 0 && r.standing.Red == nil {
 		return idle, nil
+	}
+	if r.mirror.Project.Land == rig.LandByPullRequest {
+		if _, err := tracker.RepoOf(r.live, r.project); err != nil {
+			return 0, err
+		}
 	}
 	if err := r.fetch(ctx); err != nil {
 		return 0, err
@@ -115,7 +136,7 @@ func (r *round) fetch(ctx context.Context) error {
 // advance takes the next step with the tickets at the head of the queue.
 func (r *round) advance(ctx context.Context) (rest, error) {
 	limit := r.standing.Recent.limit(r.mirror.Project.Batch)
-	if r.standing.Refusal != nil {
+	if r.standing.Refusal != nil || r.mirror.Project.Land == rig.LandByPullRequest {
 		limit = 1
 	}
 	s, moved, err := r.assemble(ctx, r.queue, limit)
@@ -132,7 +153,7 @@ func (r *round) advance(ctx context.Context) (rest, error) {
 	}
 	switch next := plan(found, r.lanes()); next.action {
 	case runGates:
-		return goOn, r.gate(ctx, s, next.positions)
+		return r.gate(ctx, s, next.positions)
 	case landUpTo:
 		return r.deliver(ctx, s, next.positions[0])
 	case returnFirst:
@@ -142,12 +163,13 @@ func (r *round) advance(ctx context.Context) (rest, error) {
 	}
 }
 
-// lanes is how many gates may run at once.
+// lanes is how many gates may run at once: the one that is needed, and one more for each core that the foreman can spare.
 func (r *round) lanes() int {
-	if r.alone {
-		return 1
+	running, lanes := int(r.gates.Load()), 1
+	for !r.alone && lanes < min(r.mirror.Project.ParallelGates, runtime.NumCPU()-running) && gauges.MayGate(r.ledger.Home, r.live.Limits, running+lanes).Go() {
+		lanes++
 	}
-	return min(1+r.Spare(), r.mirror.Project.ParallelGates)
+	return lanes
 }
 
 // trustedFor is how long before a ticket's failure a pass of the target still shows that the ticket is at fault.

@@ -129,8 +129,7 @@ func (r *round) couple(ctx context.Context, picker *picks, s stack, t *ticket.Ti
 	if approved, err := operatorApproved(r.view, t); approved || err != nil {
 		return next, approved, false, err
 	}
-	return next, false, true, r.park(t.Summary, ticket.ForApproval,
-		fmt.Sprintf("commit %s changes %s, which needs the operator's own approval: `gitrig landing approve %s`", git.Short(t.Commit), listed(guarded), t.ID))
+	return next, false, true, r.move(t.Summary, func(c *ledger.Change, t *ticket.Ticket) error { return askApproval(c, t, guarded) })
 }
 
 func (r *round) conflict(failed car) error {

@@ -36,6 +36,8 @@ type Forge struct {
 	Kind ForgeKind `json:"kind"`
 	// URL is the repository's web page.
 	URL string `json:"url"`
+	// TokenEnv names the variable that holds the token for this forge.
+	TokenEnv string `json:"token_env"`
 	// CloseIssues makes the landing of an imported ticket comment on its issue and close it.
 	CloseIssues bool `json:"close_issues"`
 }

@@ -1,0 +1,84 @@
+package landing
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+
+	"gitrig/pkg/fault"
+	"gitrig/pkg/git"
+	"gitrig/pkg/journal"
+	"gitrig/pkg/ledger"
+	"gitrig/pkg/mirror"
+	"gitrig/pkg/text"
+	"gitrig/pkg/ticket"
+)
+
+// Revert files the reverse of a landed ticket's change, at the highest priority, and returns the new ticket. The
+// operator's goes straight to the train, and a planner's is reviewed first. Repeating it returns the same ticket.
+func Revert(ctx context.Context, l *ledger.Ledger, actor ledger.Actor, id, reason string) (*ticket.Ticket, error) {
+	live, err := l.Live()
+	if err != nil {
+		return nil, err
+	}
+	view, err := l.View()
+	if err != nil {
+		return nil, err
+	}
+	landed, err := view.Ticket(id)
+	if err != nil {
+		return nil, err
+	}
+	if seat, err := live.Seat(actor.Name); actor.IsSeat() && (err != nil || !(ticket.Actor{Type: seat.Type}).Directs()) {
+		return nil, fault.Refused.Errorf("only the operator or a planner may revert a ticket: ask with `gitrig question ask %s`", landed.ID)
+	}
+	receipts, err := Receipts(view, landed.ID)
+	if len(receipts) == 0 {
+		return nil, cmp.Or(err, fault.Refused.Errorf("ticket %[1]s is %[2]s and has landed no commit, so there is nothing to revert; `gitrig why %[1]s` has its history", landed.ID, landed.Where()))
+	}
+	receipt := receipts[len(receipts)-1]
+	m, err := mirror.Of(l.Home, live, receipt.Project)
+	if err != nil {
+		return nil, err
+	}
+	draft := ticket.Draft{
+		Title:   text.Clip(`Revert "`+landed.Title+`"`, ticket.MaxTitle),
+		Body:    strings.TrimSpace(fmt.Sprintf("This reverts ticket %s, which landed as %s..%s.\n\n%s", landed.ID, git.Short(receipt.Base), git.Short(receipt.Tip()), reason)),
+		Project: m.Name, Key: "revert " + receipt.Tip(),
+	}
+	// The reverse change is the tree from before the ticket, on top of the ticket. The train merges it like any other.
+	who, err := operatorAsCommitter(ctx, m)
+	if err != nil {
+		return nil, err
+	}
+	who.signs = false
+	commit, err := who.commit(ctx, m.Repo, original{}, receipt.Base+"^{tree}", receipt.Tip(), draft.Title+"\n\n"+draft.Body+"\n")
+	if err != nil {
+		return nil, err
+	}
+	var reverse *ticket.Ticket
+	err = l.Update(actor, func(c *ledger.Change) error {
+		var added bool
+		if reverse, added, err = c.File(draft); err != nil || !added && reverse.State != ticket.Cancelled {
+			return err
+		}
+		// Under the lock, so that no ticket is ever seen without its refs.
+		refs := fmt.Sprintf("update %s%s/%s %[3]s\nupdate refs/heads/%s %[3]s\n", mirror.SubmittedRefs, reverse.ID, commit, reverse.Branch())
+		if _, err := m.Output(ctx, strings.NewReader(refs), "update-ref", "--stdin"); err != nil {
+			return err
+		}
+		reverse.Commit, reverse.State, reverse.Claim = commit, ticket.Review, reverse.Claim+1
+		c.SaveWith(reverse, journal.Entry{Kind: journal.TicketSubmitted, Text: git.Short(commit), Data: map[string]string{"commit": commit, "reverts": landed.ID}})
+		c.Log(journal.Entry{Kind: RevertFiled, Ticket: landed.ID, Text: "by ticket " + reverse.ID})
+		if actor.IsSeat() {
+			return nil
+		}
+		if err := reverse.Approve(ticket.Actor{Name: actor.Name}, c.Now); err != nil {
+			return err
+		}
+		c.Save(reverse, journal.TicketApproved, git.Short(commit))
+		return nil
+	})
+	return reverse, err
+}

@@ -20,7 +20,7 @@ import (
 func landingCommands(a *app) []*cobra.Command {
 	return []*cobra.Command{
 		group("landing", "See and steer the merge train", "  gitrig landing status",
-			landingStatusCommand(a), landingTakeCommand(a), landingReleaseCommand(a), landingApproveCommand(a), landingRetryCommand(a)),
+			landingStatusCommand(a), landingTakeCommand(a), landingReleaseCommand(a), landingApproveCommand(a), landingRetryCommand(a), landingVerifyCommand(a)),
 		gateCommand(a),
 	}
 }

@@ -46,7 +46,7 @@ func (t Trial) Run(ctx context.Context, h home.Rig, live *rig.Rig) (GateRun, err
 	caller := callersClone{repo: git.Repo{Dir: t.Dir, Env: []string{"GIT_CEILING_DIRECTORIES="}}, scratch: h.Work("trials")}
 	logs := h.Logs("gates", m.Name)
 	// A seat has what it was given already. The operator gets what the train's gates do, to see what they would.
-	variables := m.Project.GateEnv
+	secrets := true
 	if caller.env = seat.BaseEnviron(h); t.Actor.IsSeat() {
 		clone, err := seat.RecordedClone(h, live, t.Actor.Name, m.Name)
 		if err != nil {
@@ -61,10 +61,10 @@ func (t Trial) Run(ctx context.Context, h home.Rig, live *rig.Rig) (GateRun, err
 			caller.repo, job.Seat, job.Cell = clone.Repo, where.seat, where.cell
 			caller.scratch, logs = h.Work("trials"), h.Logs("gates", m.Name)
 		} else {
-			caller.env, variables = os.Environ(), withoutReferences(variables)
+			caller.env, secrets = os.Environ(), false
 		}
 	}
-	if caller.env, err = withGateEnv(caller.env, variables); err != nil {
+	if caller.env, err = withGateEnv(caller.env, job, secrets && job.Cell == nil); err != nil {
 		return GateRun{}, err
 	}
 	if err := caller.find(ctx, &job, t.Revision, !t.Actor.IsSeat()); err != nil {
@@ -72,17 +72,6 @@ func (t Trial) Run(ctx context.Context, h home.Rig, live *rig.Rig) (GateRun, err
 	}
 	run := GateRun{Commit: job.Commit, Gate: job.Command, Started: clock.Now(), Log: newLogPath(logs, job.Commit), Environment: job.Seat.Environment}
 	return run, Execute(ctx, caller, job, m.Project.GateTimeout, &run)
-}
-
-// withoutReferences leaves out the variables that come from the operator's environment, which a seat does not have.
-func withoutReferences(variables map[string]string) map[string]string {
-	plain := map[string]string{}
-	for name, value := range variables {
-		if !strings.HasPrefix(value, "${") {
-			plain[name] = value
-		}
-	}
-	return plain
 }
 
 // callersClone is the Runner of a trial.

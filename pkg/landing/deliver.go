@@ -96,7 +96,7 @@ func (r *round) begin(cars []car, note func(*ledger.Change) error) (begun bool, 
 		if live, err := c.Live(); err != nil || live.Dir != r.live.Dir {
 			return err
 		}
-		if _, err := c.TakeSlot(r.project, slotMargin); err != nil {
+		if _, err := c.TakeSlot(r.project, slotMargin, stack{cars: cars}.tickets(len(cars))...); err != nil {
 			return err
 		}
 		begun = true

@@ -26,7 +26,7 @@ const gateSeat = "gate"
 
 // Run implements Runner.
 func (l Local) Run(ctx context.Context, job Job) (Verdict, error) {
-	env, err := withGateEnv(append(seat.BaseEnviron(l.Home), "GITRIG_SEAT="+gateSeat), job.Mirror.Project.GateEnv)
+	env, err := withGateEnv(append(seat.BaseEnviron(l.Home), "GITRIG_SEAT="+gateSeat), job, job.Cell == nil)
 	if err != nil {
 		return "", err
 	}
@@ -56,11 +56,17 @@ func Sweep(h home.Rig) {
 	}
 }
 
-// withGateEnv adds a project's variables. A value of the form ${NAME} is taken from the environment of this process.
-func withGateEnv(env []string, variables map[string]string) ([]string, error) {
+// withGateEnv adds the project's variables. A value of the form ${NAME} is taken from the operator's environment, but
+// only with secrets allowed: code gets none that its confined builder did not have.
+func withGateEnv(env []string, job Job, secrets bool) ([]string, error) {
+	variables := job.Mirror.Project.GateEnv
 	for _, name := range slices.Sorted(maps.Keys(variables)) {
 		value := variables[name]
 		if source, ok := strings.CutPrefix(value, "${"); ok && strings.HasSuffix(source, "}") {
+			if !secrets {
+				_, _ = fmt.Fprintf(job.Log, "gitrig: %s comes from the operator's environment, so it is set here only if the seat has it too\n", name)
+				continue
+			}
 			if value, ok = os.LookupEnv(strings.TrimSuffix(source, "}")); !ok {
 				return nil, fault.Invalid.Errorf("gate_env takes %s from %s, which is not set: export it, then run `gitrig down` and `gitrig up`", name, variables[name])
 			}

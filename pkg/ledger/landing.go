@@ -2,11 +2,13 @@ package ledger
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"gitrig/pkg/fault"
 	"gitrig/pkg/journal"
 	"gitrig/pkg/text"
+	"gitrig/pkg/ticket"
 )
 
 func landingRequests() []Request { return []Request{TakeSlot{}, ReleaseSlot{}} }
@@ -25,6 +27,8 @@ type Slot struct {
 	Holder   string    `json:"holder"`
 	Since    time.Time `json:"since"`
 	Deadline time.Time `json:"deadline"`
+	// Pushing holds the tickets with which the rig is moving the target. It is too late to withdraw them.
+	Pushing []string `json:"pushing,omitempty"`
 }
 
 // HeldAt reports whether anyone has the slot at that time.
@@ -44,7 +48,7 @@ func (v View) Slot(project string) (Slot, error) {
 }
 
 // TakeSlot gives the actor a project's slot for a time, or more time if it has it already.
-func (c *Change) TakeSlot(project string, limit time.Duration) (Slot, error) {
+func (c *Change) TakeSlot(project string, limit time.Duration, pushing ...string) (Slot, error) {
 	slot, err := c.Slot(project)
 	switch {
 	case err != nil:
@@ -54,9 +58,18 @@ func (c *Change) TakeSlot(project string, limit time.Duration) (Slot, error) {
 	case slot.Holder != c.Actor.Name:
 		return slot, fault.NotYet.Errorf("project %s: %s; `gitrig landing status` shows when it is free", project, slot.Describe(c.Now))
 	}
-	slot.Deadline = c.Now.Add(limit)
+	slot.Deadline, slot.Pushing = c.Now.Add(limit), pushing
 	c.Put(slotPath(project), slot)
 	return slot, nil
+}
+
+// checkNotPushing keeps a ticket from being withdrawn in the moment when that could no longer stop it from landing.
+func (c *Change) checkNotPushing(t *ticket.Ticket) error {
+	slot, err := c.Slot(t.Project)
+	if c.Actor != System && slot.HeldAt(c.Now) && slices.Contains(slot.Pushing, t.ID) {
+		return fault.NotYet.Errorf("ticket %[1]s is being pushed to the target right now: try again in a moment, and if it has landed, `gitrig ticket revert %[1]s` undoes it", t.ID)
+	}
+	return err
 }
 
 // DropSlot frees a project's slot if the actor was the last to take it.

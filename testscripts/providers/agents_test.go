@@ -118,6 +118,7 @@ func buildsWithoutAPrompt(s *seat) {
 		{"rm -rf build/x && ls", map[string]string{mockmodel.Claude: "build.sh", mockmodel.Codex: "without -f"}[s.name]},
 		{"rm -r build && ls", "build.sh"},
 		{"echo hello > greeting && git add -A && git commit -qm 'Greet' && git push origin HEAD:ticket/a", "new branch"},
+		{`cd ../clone && for f in *.sh; do N=1 git log --format="%s $f"; done`, "Greet build.sh"},
 		{"gitrig version", "gitrig"},
 	} {
 		id := s.offer(provider.Message{Text: "%run{" + step[0] + "}"})

@@ -50,6 +50,7 @@ type event struct {
 	Name       string `json:"hook_event_name"`
 	Session    string `json:"session_id"`
 	Transcript string `json:"transcript_path"`
+	Dir        string `json:"cwd"`
 	Source     string `json:"source"`
 	Prompt     string `json:"prompt"`
 	Error      string `json:"error"`

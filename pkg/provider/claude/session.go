@@ -149,8 +149,11 @@ func (s *session) handle(e *event) {
 	case promptSubmit:
 		reply = s.receive(e)
 	case permissionRequest:
-		s.prompts = append(s.prompts, newPrompt(e))
-		return
+		if e.Tool != "Bash" || !isRoutine(s.Launch, e.Dir, e.ToolInput.Command) {
+			s.prompts = append(s.prompts, newPrompt(e))
+			return
+		}
+		reply = decision(object{"behavior": "allow"})
 	case stop, stopFailure:
 		s.turn.end = e
 	case statusLine:

@@ -29,6 +29,7 @@ const (
 type registry struct {
 	Session    string `json:"sessionId"`
 	Status     string `json:"status"`
+	Since      int64  `json:"statusUpdatedAt"`
 	WaitingFor string `json:"waitingFor"`
 	Inbox      string `json:"messagingSocketPath"`
 }
@@ -75,8 +76,12 @@ func (s *session) observe(ctx context.Context) {
 		s.turn = turn{running: true, prompted: s.turn.prompted, end: s.turn.end}
 		s.Set(provider.Busy, "")
 	case status == "waiting" && s.turn.end == nil && !s.turn.refused:
-		s.turn.quietSince = time.Time{}
-		s.Set(provider.Asking, s.question())
+		// A routine prompt shows for a moment, before its hook has answered it.
+		if s.turn.quietSince = (time.Time{}); len(s.prompts) > 0 || time.Since(time.UnixMilli(s.registry.Since)) > silence {
+			s.Set(provider.Asking, s.question())
+		} else if s.Status.State != provider.Asking {
+			s.Set(provider.Busy, "")
+		}
 	case status != "idle" && status != "waiting":
 		s.Set(provider.Unknown, fmt.Sprintf("claude reports the unfamiliar status %q: %s%s", status, s.AttachHint(), s.evidence(ctx)))
 	case s.turn.running || s.turn.end != nil:
@@ -161,6 +166,10 @@ type prompt struct {
 
 func newPrompt(call *event) prompt { return prompt{call: call, opened: clock.Now()} }
 
+func decision(verdict object) object {
+	return object{"hookSpecificOutput": object{"hookEventName": permissionRequest, "decision": verdict}}
+}
+
 func (s *session) question() string {
 	if len(s.prompts) == 0 {
 		return cmp.Or(s.registry.WaitingFor, "a dialog") + ": answer it with " + s.AttachHint()
@@ -179,11 +188,11 @@ func (s *session) expirePrompts() {
 		case p.seen && !waiting:
 			p.call.answer(nil)
 		case clock.Now().Sub(p.opened) > agent.PromptPatience:
-			p.call.answer(object{"hookSpecificOutput": object{"hookEventName": permissionRequest, "decision": object{
+			p.call.answer(decision(object{
 				"behavior": "deny",
 				"message": "No one was there to approve this. Do the work with plain commands inside your clone; " +
 					"if it cannot be done without this permission, ask for it with `gitrig question ask`.",
-			}}})
+			}))
 		default:
 			p.seen = waiting
 			open = append(open, p)

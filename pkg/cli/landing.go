@@ -78,11 +78,7 @@ func (a *app) sayTrain(s landing.Status) {
 
 // sayReply applies a request and prints what came of it.
 func (a *app) sayReply(cmd *cobra.Command, request ledger.Request) error {
-	l, actor, err := a.open()
-	if err != nil {
-		return err
-	}
-	reply, err := l.Do(cmd.Context(), actor, request)
+	reply, err := a.do(cmd, request)
 	if err == nil {
 		a.say("%s", reply.Text)
 	}

@@ -39,7 +39,7 @@ const rescan = 5 * time.Second
 
 // Run lands the approved tickets of every project until ctx ends, and returns once its gates have ended.
 // Only one may run for a rig.
-func Run(ctx context.Context, l *ledger.Ledger, opts Options) error {
+func Run(ctx context.Context, l *ledger.Ledger, opts Options) {
 	t := &train{Options: opts, ledger: l}
 	if t.Runner == nil {
 		t.Runner = Local{Home: l.Home}
@@ -50,7 +50,7 @@ func Run(ctx context.Context, l *ledger.Ledger, opts Options) error {
 	Sweep(l.Home)
 	changes, err := l.Store.Watch(ctx)
 	if err != nil {
-		return err
+		t.Log.Warn("STATE cannot be watched, so landing notices changes late", "error", err)
 	}
 	var running sync.WaitGroup
 	defer running.Wait()
@@ -85,7 +85,7 @@ func Run(ctx context.Context, l *ledger.Ledger, opts Options) error {
 		}
 		select {
 		case <-ctx.Done():
-			return nil
+			return
 		case <-changes:
 		case <-timer.C:
 		}

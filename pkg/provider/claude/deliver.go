@@ -64,11 +64,12 @@ func (s *session) deliver(ctx context.Context) error {
 // sending notes that a copy is on its way. Once there are two, all but the first to arrive are turned away.
 func (s *session) sending() {
 	header := agent.Header(*s.Pending)
-	s.copies[header] = copies{sent: s.copies[header].sent + 1}
+	s.copies[header] = copies{id: s.Pending.ID, sent: s.copies[header].sent + 1}
 	s.delivery.freeSince = time.Now()
 }
 
 type copies struct {
+	id      string
 	sent    int
 	arrived bool
 }
@@ -136,6 +137,9 @@ func (s *session) receive(e *event) (reply object) {
 	for header, c := range s.copies {
 		if !strings.Contains(e.Prompt, header) {
 			continue
+		}
+		if s.Pending == nil {
+			s.Status.Acknowledged = c.id // it arrived after all, so it must not be offered again
 		}
 		if s.copies[header] = (copies{arrived: true}); c.sent == 1 {
 			delete(s.copies, header)

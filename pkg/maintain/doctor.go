@@ -1,0 +1,251 @@
+package maintain
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"gitrig/pkg/confine"
+	"gitrig/pkg/git"
+	"gitrig/pkg/home"
+	"gitrig/pkg/host/tmux"
+	"gitrig/pkg/ledger"
+	"gitrig/pkg/mirror"
+	"gitrig/pkg/rig"
+	"gitrig/pkg/sandbox"
+	"gitrig/pkg/seat"
+	"gitrig/pkg/text"
+)
+
+// Verdict is how one of doctor's checks came out.
+type Verdict string
+
+// The verdicts. Only Unhealthy fails the command.
+const (
+	Healthy   Verdict = "ok"
+	Remark    Verdict = "note"
+	Unhealthy Verdict = "fail"
+)
+
+// Finding is the result of one check. The text of a failure has its remedy.
+type Finding struct {
+	Check   string  `json:"check"`
+	Verdict Verdict `json:"verdict"`
+	Text    string  `json:"text"`
+}
+
+// DoctorOptions say how far doctor goes.
+type DoctorOptions struct {
+	Repair   bool // mend STATE
+	Quick    bool // ask no model
+	Progress io.Writer
+}
+
+type doctor struct {
+	DoctorOptions
+	home   home.Rig
+	live   *rig.Rig       // nil without a rig that loads
+	ledger *ledger.Ledger // nil without a STATE that opens
+}
+
+func finding(check string, err error, format string, args ...any) Finding {
+	if err != nil {
+		return Finding{check, Unhealthy, err.Error()}
+	}
+	return Finding{check, Healthy, fmt.Sprintf(format, args...)}
+}
+
+// optional lowers a failure to a remark, for what nothing needs yet.
+func optional(f Finding) Finding {
+	if f.Verdict == Unhealthy {
+		f.Verdict = Remark
+	}
+	return f
+}
+
+// Doctor tries all that the rig needs, and reports each finding as it has it. If h does not exist, it checks the machine alone.
+func Doctor(ctx context.Context, h home.Rig, opts DoctorOptions, report func(Finding)) {
+	d := &doctor{DoctorOptions: opts, home: h}
+	report(checkGit(ctx))
+	report(checkTmux(ctx))
+	var checks []func() []Finding
+	if !h.Exists() {
+		report(Finding{"rig", Remark, "there is none yet: make one with `gitrig init DIR --repo REPO --gate CMD`"})
+		report(optional(finding("sandbox", sandbox.SelfTest(ctx), "this machine can enforce an environment")))
+		checks = d.agentChecks(ctx, []rig.Seat{{Provider: rig.Claude}, {Provider: rig.Codex}})
+	} else {
+		for _, f := range slices.Concat(d.checkFiles(ctx), d.checkState(ctx), d.checkTick()) {
+			report(f)
+		}
+	}
+	if d.live != nil {
+		checks = append([]func() []Finding{
+			func() []Finding { return d.checkProjects(ctx) },
+			func() []Finding { return d.checkEnvironments(ctx) },
+			d.checkSeats,
+		}, d.agentChecks(ctx, d.live.Seats)...)
+	}
+	// These wait on networks and models, so they run together.
+	for i, check := range checks {
+		checks[i] = sync.OnceValue(check)
+		go checks[i]()
+	}
+	for _, check := range checks {
+		for _, f := range check() {
+			report(f)
+		}
+	}
+}
+
+// atLeast compares the first two numbers in a version such as "3.3a" or "next-3.6". One with no numbers passes.
+func atLeast(version string, want ...int) bool {
+	var numbers []int
+	for digits := range strings.FieldsFuncSeq(version, func(r rune) bool { return r < '0' || r > '9' }) {
+		n, _ := strconv.Atoi(digits)
+		numbers = append(numbers, n)
+	}
+	return len(numbers) < len(want) || slices.Compare(numbers[:len(want)], want) >= 0
+}
+
+func checkGit(ctx context.Context) Finding {
+	out, err := git.At("/").Run(ctx, "version")
+	version := strings.TrimPrefix(out, "git version ")
+	switch {
+	case err != nil:
+		err = fmt.Errorf("%w: install it with `apt install git`, `dnf install git` or `xcode-select --install`", err)
+	case !atLeast(version, 2, 31):
+		err = fmt.Errorf("git %s is too old: install 2.31 or later", version)
+	}
+	return finding("git", err, "%s", version)
+}
+
+func checkTmux(ctx context.Context) Finding {
+	version, err := tmux.Version(ctx)
+	if err == nil && !atLeast(version, 3, 2) {
+		err = fmt.Errorf("tmux %s is too old: install 3.2 or later", version)
+	}
+	return finding("tmux", err, "%s", version)
+}
+
+func (d *doctor) checkFiles(ctx context.Context) []Finding {
+	report := Check(ctx, d.home.Live())
+	d.live, _ = rig.Load(d.home.Live())
+	var err error
+	if len(report.Faults) > 0 {
+		err = fmt.Errorf("the installed files have faults: mend them in DEV, commit, and run `gitrig install`\n%w", report.Faults.Err())
+	}
+	found := []Finding{finding("files", err, "%s, %s", text.Count(len(report.Rig.Seats), "seat"), text.Count(len(report.Rig.Projects), "project"))}
+	for _, need := range report.Needs {
+		found = append(found, Finding{"files", Unhealthy, need})
+	}
+	if plan, err := PreviewInstall(ctx, d.home); err != nil {
+		found = append(found, Finding{"files", Remark, "`gitrig install` would not succeed now: " + err.Error()})
+	} else if len(plan.Commits) > 0 {
+		found = append(found, Finding{"files", Remark, "DEV is ahead of LIVE by " + text.Count(len(plan.Commits), "commit") + ": run `gitrig install`"})
+	}
+	return found
+}
+
+func (d *doctor) checkState(ctx context.Context) (found []Finding) {
+	const restore = "mend that file, or bring back a backup with `gitrig restore`"
+	l, err := ledger.Open(d.home, func(string) {})
+	if err != nil {
+		return []Finding{finding("state", err, "")}
+	}
+	examine := l.Store.Verify
+	if d.ledger = l; d.Repair {
+		examine = l.Store.Repair
+	}
+	problems, err := examine(ctx)
+	for _, problem := range problems {
+		switch {
+		case problem.Lasting:
+			found = append(found, Finding{"state", Unhealthy, problem.String() + ": " + restore})
+		case d.Repair:
+			found = append(found, Finding{"state", Remark, "repaired: " + problem.String()})
+		default:
+			found = append(found, Finding{"state", Unhealthy, problem.String() + ": run `gitrig doctor --repair`"})
+		}
+	}
+	if err != nil && !d.Repair {
+		err = fmt.Errorf("%w: run `gitrig doctor --repair`", err)
+	}
+	if err != nil || len(found) == 0 {
+		found = append(found, finding("state", err, "every file matches its commit, and git fsck passes"))
+	}
+	return found
+}
+
+// tickPatience is far longer than the tick's slowest timer.
+const tickPatience = 5 * time.Minute
+
+func (d *doctor) checkTick() []Finding {
+	tick := seat.Supervision(d.home)
+	age := time.Duration(tick.AgeSeconds * float64(time.Second))
+	f := Finding{"tick", Healthy, fmt.Sprintf("process %d made its last pass %s ago", tick.PID, text.Age(age))}
+	switch {
+	case tick.PID == 0:
+		f.Verdict, f.Text = Remark, "the rig is down: `gitrig up` starts it"
+	case tick.Trouble != "":
+		f.Verdict, f.Text = Unhealthy, tick.Trouble+": its log is in "+d.home.Logs()
+	case age > tickPatience:
+		f.Verdict, f.Text = Unhealthy, f.Text+": run `gitrig down` and `gitrig up`"
+	}
+	return []Finding{f}
+}
+
+func (d *doctor) checkProjects(ctx context.Context) (found []Finding) {
+	for _, name := range d.live.ProjectNames() {
+		ctx, cancel := context.WithTimeout(ctx, time.Minute)
+		m, err := mirror.Of(d.home, d.live, name)
+		var target mirror.Target
+		if err == nil {
+			target, err = m.Reach(ctx)
+		}
+		cancel()
+		found = append(found, finding("repo", err, "the repository of %s answers, and has the branch %s", name, target.Branch))
+	}
+	return found
+}
+
+// checkEnvironments runs git in each environment that a seat has.
+func (d *doctor) checkEnvironments(ctx context.Context) (found []Finding) {
+	tried := map[[2]string]bool{}
+	for _, s := range d.live.Seats {
+		key := [2]string{s.OwnedBy(), s.Environment}
+		cell, err := confine.For(d.home, d.live, s)
+		if s.Disabled != "" || tried[key] || cell == nil && err == nil {
+			continue
+		}
+		if tried[key] = true; err == nil {
+			err = d.launchIn(ctx, cell, s)
+		}
+		found = append(found, finding("environment "+s.Environment, err, "a program ran in its sandbox, as %s would", s.Name))
+	}
+	return found
+}
+
+func (d *doctor) launchIn(ctx context.Context, cell *confine.Cell, s rig.Seat) error {
+	if err := cell.Prepare(ctx, d.Progress); err != nil {
+		return err
+	}
+	cmd := exec.CommandContext(ctx, "git", "version")
+	cmd.Dir = d.home.SeatDir(s.Name)
+	if err := os.MkdirAll(cmd.Dir, 0o700); err != nil {
+		return err
+	}
+	if err := cell.Wrap(cmd); err != nil {
+		return err
+	}
+	if out, err := cmd.CombinedOutput(); err != nil {
+		return fmt.Errorf("git does not run in it (%w): %s; try it with `gitrig env run %s -- git version`", err, text.Line(string(out)), s.Environment)
+	}
+	return nil
+}

@@ -1,0 +1,188 @@
+package maintain
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"gitrig/pkg/journal"
+	"gitrig/pkg/ledger"
+	"gitrig/pkg/mail"
+	"gitrig/pkg/provider"
+	"gitrig/pkg/rig"
+	"gitrig/pkg/seat"
+	"gitrig/pkg/text"
+)
+
+const (
+	greeting = `This is a check by "gitrig doctor". Reply with the word ok, use no tool, and end your turn.`
+	// answerPatience covers the start of an agent and one short turn.
+	answerPatience = 90 * time.Second
+)
+
+// agentChecks returns one check for each provider that these seats use.
+func (d *doctor) agentChecks(ctx context.Context, seats []rig.Seat) (checks []func() []Finding) {
+	for _, name := range []rig.Provider{rig.Claude, rig.Codex, rig.Command, rig.Managed} {
+		own := slices.DeleteFunc(slices.Clone(seats), func(s rig.Seat) bool { return s.Provider != name || s.Disabled != "" })
+		if len(own) > 0 {
+			checks = append(checks, func() []Finding { return d.checkAgent(ctx, own) })
+		}
+	}
+	return checks
+}
+
+// checkAgent tries a seat of the running rig, and otherwise one that it starts for the purpose.
+func (d *doctor) checkAgent(ctx context.Context, seats []rig.Seat) []Finding {
+	ctx, cancel := context.WithTimeout(ctx, answerPatience)
+	defer cancel()
+	name, driver := string(seats[0].Provider), seat.ProviderOf(seats[0].Provider)
+	_, signsIn := driver.(provider.Account)
+	var f Finding
+	switch _, err := driver.Version(ctx); {
+	case err != nil:
+		f = finding(name, err, "")
+	case d.live != nil && d.ledger != nil && seat.Supervision(d.home).PID != 0 && !d.Quick:
+		f = d.roundTrip(ctx, seats)
+	case signsIn:
+		f = d.tryAlone(ctx, seats[0])
+	default:
+		return nil
+	}
+	if f.Check = name; d.live == nil {
+		f = optional(f)
+	}
+	return []Finding{f}
+}
+
+// describe names what answered.
+func describe(g provider.Gauges) string {
+	known := slices.DeleteFunc([]string{g.Version, g.Model, g.Billing}, func(s string) bool { return s == "" })
+	if len(known) == 0 {
+		return ""
+	}
+	return " (" + strings.Join(known, ", ") + ")"
+}
+
+// judge turns a state in which a seat takes no work into a finding. A limit that lifts by itself is no fault.
+func judge(who string, state provider.State, reason string, limit *provider.Limit) Finding {
+	f := Finding{Verdict: Unhealthy, Text: fmt.Sprintf("%s is %s: %s", who, state, cmp.Or(reason, "see `gitrig status`"))}
+	if limit != nil && limit.Kind == provider.Spent {
+		f.Verdict = Remark
+	}
+	return f
+}
+
+// roundTrip sends a message the way that all mail goes, and waits for the end of the turn.
+func (d *doctor) roundTrip(ctx context.Context, seats []rig.Seat) Finding {
+	view, err := d.ledger.View()
+	if err != nil {
+		return finding("", err, "")
+	}
+	if hold, _ := view.Hold(ledger.Pause); hold != nil {
+		return Finding{Verdict: Remark, Text: "no message was sent: " + hold.String()}
+	}
+	var chosen string
+	var record seat.Record
+	until(ctx, func() (settled bool) {
+		settled = true
+		for _, s := range seats {
+			now := seat.Load(d.home, s.Name)
+			if free := now.State == provider.Idle && now.Ticket == ""; free || chosen == "" || chosen == s.Name {
+				if chosen, record = s.Name, now; free {
+					return true
+				}
+			}
+			settled = settled && now.State != provider.Starting
+		}
+		return settled
+	})
+	switch {
+	case record.State == provider.Busy || record.State == provider.Idle && record.Ticket != "":
+		return Finding{Verdict: Remark, Text: "no message was sent, as no seat is free; " + chosen + " is at work" + describe(record.Agent.Gauges)}
+	case record.State != provider.Idle:
+		return judge(chosen, record.State, record.Reason, record.Agent.Limit)
+	}
+	return d.greet(ctx, chosen)
+}
+
+func (d *doctor) greet(ctx context.Context, name string) Finding {
+	var message mail.Message
+	err := d.ledger.Update(ledger.Operator, func(c *ledger.Change) (err error) {
+		message, err = c.Send(mail.Message{To: name, Text: greeting})
+		return err
+	})
+	if err != nil {
+		return finding("", err, "")
+	}
+	began := time.Now()
+	var record seat.Record
+	var taken, failed bool
+	until(ctx, func() bool {
+		record = seat.Load(d.home, name)
+		taken = taken || record.Agent.Acknowledged == message.ID()
+		failed = record.Agent.Failure != nil && record.Agent.Failure.Message == message.ID()
+		return failed || taken && record.State != provider.Busy || record.State == provider.Dead
+	})
+	if !taken {
+		// Left in the mailbox, it would hold up the mail behind it.
+		err = d.ledger.Update(ledger.Operator, func(c *ledger.Change) error { return c.Settle(message, journal.MailDropped, "doctor withdrew it") })
+	}
+	switch {
+	case failed:
+		return finding("", errors.Join(fmt.Errorf("%s did not take a message: %s; see `gitrig peek %[1]s`", name, record.Agent.Failure.Reason), err), "")
+	case taken && record.State == provider.Idle:
+		return finding("", nil, "%s took a message and ended its turn in %.1f s%s", name, time.Since(began).Seconds(), describe(record.Agent.Gauges))
+	case ctx.Err() != nil:
+		return judge(name+" gave no answer in "+text.Age(answerPatience)+", and", record.State, record.Reason, nil)
+	default:
+		return judge(name, record.State, record.Reason, record.Agent.Limit)
+	}
+}
+
+// until waits for a condition, or for the end of ctx.
+func until(ctx context.Context, condition func() bool) {
+	for !condition() && ctx.Err() == nil {
+		time.Sleep(50 * time.Millisecond)
+	}
+}
+
+// checkSeats names each seat that cannot work, and each limit of the machine that the table would pass.
+func (d *doctor) checkSeats() (found []Finding) {
+	running := seat.Supervision(d.home).PID != 0
+	watchers := 0
+	for _, s := range d.live.Seats {
+		if s.Disabled != "" {
+			continue
+		}
+		// The agents watch files, each through this many inotify instances.
+		watchers += map[rig.Provider]int{rig.Claude: 1, rig.Codex: 2}[s.Provider]
+		_, err := seat.AgentEnviron(d.home, d.live, s)
+		// A relative path is in the clone, and a confined seat may get its program from its environment.
+		if err == nil && s.Provider == rig.Command && s.Environment == "" && (filepath.IsAbs(s.Command[0]) || !strings.Contains(s.Command[0], "/")) {
+			if _, err = exec.LookPath(s.Command[0]); err != nil {
+				err = fmt.Errorf("%w: install it, or correct the seat's `command` in seats.json", err)
+			}
+		}
+		record := seat.Load(d.home, s.Name)
+		if err == nil && running && (record.State == provider.Dead || record.State == provider.Unknown) {
+			err = errors.New(judge("it", record.State, record.Reason, nil).Text)
+		}
+		if err != nil {
+			found = append(found, finding("seat "+s.Name, err, ""))
+		}
+	}
+	setting, _ := os.ReadFile("/proc/sys/fs/inotify/max_user_instances")
+	if allowed, err := strconv.Atoi(strings.TrimSpace(string(setting))); err == nil && watchers > allowed/2 {
+		found = append(found, Finding{"inotify", Remark, fmt.Sprintf(
+			"the agents take %d of your %d instances: raise that with `sudo sysctl fs.inotify.max_user_instances=1024`", watchers, allowed)})
+	}
+	return found
+}

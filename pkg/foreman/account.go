@@ -69,9 +69,7 @@ type Outage struct {
 }
 
 // NeedsOperator reports whether waiting will not end the outage.
-func (o *Outage) NeedsOperator() bool {
-	return o != nil && (o.Cause == NoCredit || o.Cause == LoggedOut)
-}
+func (o *Outage) NeedsOperator() bool { return o != nil && o.Cause.NeedsOperator() }
 
 func (a *Account) read(r provider.Window) {
 	if !usable(r) || !r.ReadAt.After(a.Forgotten) {
@@ -129,6 +127,13 @@ func (a *Account) refuse(o Outage, resets time.Time) {
 		o.Retry = o.At.Add(30 * time.Minute)
 	}
 	a.Outage, a.Held = &o, true
+}
+
+// gotThrough ends an outage from before a turn that the model has answered.
+func (a *Account) gotThrough(began time.Time) {
+	if a.Outage != nil && began.After(a.Outage.At) {
+		a.Outage = nil
+	}
 }
 
 // Forget drops the readings and the outage from before a time, at the operator's word.

@@ -9,6 +9,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"gitrig/pkg/rig"
+	"gitrig/pkg/ticket"
 )
 
 // Work is what a turn is for. The nearer it is to finishing, the fewer rules hold it back.
@@ -17,13 +18,25 @@ type Work int
 // The kinds of work.
 const (
 	Start  Work = iota // a ticket that no one has begun
-	Finish             // a review, a fix, a conflict, a reminder, or mail from a seat or a watchdog
+	Finish             // a review, a fix, a conflict or a reminder
+	Mail               // from a seat or a watchdog
 	Asked              // the operator's own message: the reserve is theirs to spend
 )
 
 // UsualWork is what a seat of this type is most often given.
 func UsualWork(t rig.SeatType) Work {
-	if t == rig.Builder {
+	switch {
+	case t == rig.Builder:
+		return Start
+	case t.IsDesk():
+		return Finish
+	}
+	return Mail
+}
+
+// WorkOn is the kind of work that a ticket's next turn is.
+func WorkOn(t ticket.Summary) Work {
+	if t.State != ticket.Review && t.Told == 0 && t.Returned == "" {
 		return Start
 	}
 	return Finish
@@ -49,7 +62,7 @@ func (s *Situation) Admit(seat rig.Seat, work Work) Decision {
 	if s.Paused != "" {
 		return Decision{Cause: Operator, Reason: s.Paused}
 	}
-	if s.Draining != "" && work == Start {
+	if s.Draining != "" && work <= Finish {
 		return Decision{Cause: Operator, Reason: s.Draining}
 	}
 	name := AccountOf(seat)
@@ -68,7 +81,7 @@ func (s *Situation) Admit(seat rig.Seat, work Work) Decision {
 	}
 	var held Decision
 	for _, rule := range rules {
-		if d := rule(); held.Go() || !held.Until.IsZero() && d.Until.After(held.Until) && held.Cause != LoggedOut && held.Cause != NoCredit {
+		if d := rule(); held.Go() || !held.Until.IsZero() && d.Until.After(held.Until) && !held.Cause.NeedsOperator() {
 			held = d
 		}
 	}
@@ -94,9 +107,9 @@ func (s *Situation) AdmitAny() Decision {
 }
 
 // Started records that a seat is being given a turn, about a ticket or none, so that the next decision allows for it.
-func (s *Situation) Started(seat rig.Seat, ticket string) {
+func (s *Situation) Started(seat rig.Seat, about string) {
 	s.Running[seat.Name] = true
-	s.Books.start(seat, ticket, s.Now)
+	s.Books.start(seat, about, s.Now)
 }
 
 // Waits records that work is waiting on a hold, so that the seats of an account that has run out wake in a stagger.

@@ -93,7 +93,6 @@ func TestFinishingComesBeforeStarting(t *testing.T) {
 			f.read(0, oneWeek, 30, 7*day-time.Hour)
 		},
 		Reviews:   func(f floor) { f.InReview = f.Limits.Reviews },
-		Operator:  func(f floor) { f.Draining = "draining" },
 		DayTokens: func(f floor) { f.report(0, provider.Status{Gauges: provider.Gauges{Tokens: f.Limits.DayTokens - 1}}) },
 	} {
 		f := newFloor()
@@ -111,6 +110,9 @@ func TestTheReserveIsTheOperatorsToSpend(t *testing.T) {
 	}
 	f.want(t, 1, Asked, "")
 	f.want(t, codexSeat, Start, "")
+	f.Draining = "draining"
+	f.want(t, codexSeat, Finish, Operator)
+	f.want(t, codexSeat, Mail, "")
 	f.Paused = "paused"
 	f.want(t, 1, Asked, Operator)
 }

@@ -22,16 +22,29 @@ type Books struct {
 	// Days holds tokens by local date, and Tickets those of each ticket that is under way.
 	Days    map[string]int64 `json:"days,omitempty"`
 	Tickets map[string]int64 `json:"tickets,omitempty"`
+	// Capped holds the tickets that are parked at their ceiling. One that is reopened starts a new count.
+	Capped map[string]bool `json:"capped,omitempty"`
+	// Journalled holds the holds that the journal has announced and not yet lifted.
+	Journalled []Subject         `json:"journalled,omitempty"`
+	Watches    map[string]*Watch `json:"watches,omitempty"`
 }
 
 // Meter is where a seat stood at its last report, so that nothing in a report counts twice.
 type Meter struct {
-	State   provider.State `json:"state"`
-	Tokens  int64          `json:"tokens,omitempty"`
-	Refused time.Time      `json:"refused,omitzero"` // the time of the last limit that it reported
+	State        provider.State `json:"state"`
+	Acknowledged string         `json:"acknowledged,omitempty"`
+	Tokens       int64          `json:"tokens,omitempty"`
+	Refused      time.Time      `json:"refused,omitzero"` // the time of the last limit that it reported
 	// Ticket is what its current or last turn is about, and Began is when that turn was let start.
 	Ticket string    `json:"ticket,omitempty"`
 	Began  time.Time `json:"began,omitzero"`
+	// CutShort is set while the seat is owed a wake-up, as a limit or its death ended its turn.
+	CutShort bool `json:"cut_short,omitempty"`
+	// Deaths counts the times in a row that the agent died in mid-turn on Ticket.
+	Deaths int `json:"deaths,omitempty"`
+	// Dropped lists the tickets that were parked in a row because the seat did not finish them, the last at Benched.
+	Dropped []string  `json:"dropped,omitempty"`
+	Benched time.Time `json:"benched,omitzero"`
 }
 
 // entry returns the value for a key, making the map and the value as needed.
@@ -63,9 +76,18 @@ func (b *Books) Account(name string) *Account {
 // Today returns the tokens used on now's date.
 func (b *Books) Today(now time.Time) int64 { return b.Days[now.Format(time.DateOnly)] }
 
+// Watch returns what the named watchdog remembers.
+func (b *Books) Watch(name string) *Watch { return entry(&b.Watches, name) }
+
+// Meter returns the named seat's meter.
+func (b *Books) Meter(seat string) *Meter { return entry(&b.Meters, seat) }
+
+// InTurn reports whether a seat in this state may spend more with no new message.
+func InTurn(state provider.State) bool { return state == provider.Busy || state == provider.Asking }
+
 // Observe takes in a seat's status. Repeating one changes nothing.
 func (b *Books) Observe(seat rig.Seat, status provider.Status, now time.Time) {
-	meter, account := entry(&b.Meters, seat.Name), b.Account(AccountOf(seat))
+	meter, account := b.Meter(seat.Name), b.Account(AccountOf(seat))
 	account.Billing = cmp.Or(status.Gauges.Billing, account.Billing)
 	for _, reading := range status.Gauges.Windows {
 		// A host whose clock runs ahead must not shut out the readings that follow.
@@ -74,27 +96,37 @@ func (b *Books) Observe(seat rig.Seat, status provider.Status, now time.Time) {
 		}
 	}
 	used := b.count(meter, status.Gauges.Tokens, now)
-	ended := meter.State == provider.Busy && status.State == provider.Idle
-	if ended {
+	// A turn can begin and end between two reports, or while the tick is away.
+	was := meter.State
+	ran := InTurn(was) || status.Acknowledged != meter.Acknowledged && was != ""
+	meter.State, meter.Acknowledged = status.State, status.Acknowledged
+
+	switch limit := status.Limit; {
+	case status.State == provider.Limited && limit != nil && !limit.At.Equal(meter.Refused):
+		meter.Refused, meter.CutShort = limit.At, true
+		account.refuse(Outage{Cause: Cause(limit.Kind), Reason: status.Reason, Seat: seat.Name, At: earlier(limit.At, now)}, limit.Resets)
+	case status.State == provider.LoggedOut && (ran || was != provider.LoggedOut):
+		meter.CutShort = meter.CutShort || ran
+		account.refuse(Outage{Cause: LoggedOut, Reason: status.Reason, Seat: seat.Name, At: now}, time.Time{})
+	case InTurn(status.State):
+		if !InTurn(was) {
+			meter.Began, meter.CutShort = now, false
+		}
+		if used > 0 {
+			account.gotThrough(meter.Began)
+		}
+	case status.State == provider.Idle && ran:
+		meter.Deaths = 0
+		account.gotThrough(meter.Began)
 		for i := range account.Windows {
 			account.Windows[i].countTurn()
 		}
-	}
-	if o := account.Outage; o != nil {
-		gotThrough := (ended || used > 0) && meter.Began.After(o.At) && status.Limit == nil && status.State != provider.LoggedOut
-		loggedIn := o.Cause == LoggedOut && meter.State == provider.LoggedOut && status.State == provider.Idle
-		if gotThrough || loggedIn {
+	case status.State == provider.Idle && was != provider.Idle:
+		// The agent has seen a new login, or has been started again since the last was refused.
+		if o := account.Outage; o != nil && o.Cause == LoggedOut && (was == provider.LoggedOut || o.Seat == seat.Name) {
 			account.Outage = nil
 		}
 	}
-	switch limit := status.Limit; {
-	case status.State == provider.Limited && limit != nil && !limit.At.Equal(meter.Refused):
-		meter.Refused = limit.At
-		account.refuse(Outage{Cause: Cause(limit.Kind), Reason: status.Reason, Seat: seat.Name, At: earlier(limit.At, now)}, limit.Resets)
-	case status.State == provider.LoggedOut && meter.State != provider.LoggedOut:
-		account.refuse(Outage{Cause: LoggedOut, Reason: status.Reason, Seat: seat.Name, At: now}, time.Time{})
-	}
-	meter.State = status.State
 }
 
 // count books the tokens that a seat has used since its last report. Its total starts again at each launch.
@@ -118,7 +150,10 @@ func (b *Books) count(meter *Meter, total int64, now time.Time) int64 {
 
 // start records that a seat is being given a turn.
 func (b *Books) start(seat rig.Seat, ticket string, now time.Time) {
-	meter, account := entry(&b.Meters, seat.Name), b.Account(AccountOf(seat))
+	meter, account := b.Meter(seat.Name), b.Account(AccountOf(seat))
+	if ticket != meter.Ticket {
+		meter.Deaths = 0
+	}
 	meter.Ticket, meter.Began, account.LastStart = ticket, now, now
 	if account.Held {
 		account.Held, account.Woken = false, now
@@ -128,15 +163,14 @@ func (b *Books) start(seat rig.Seat, ticket string, now time.Time) {
 	}
 }
 
-// Prune drops the seats that have left the table, and the tickets that are no longer under way.
-func (b *Books) Prune(table []rig.Seat, underWay func(ticket string) bool) {
+// Prune drops the seats and accounts that have left the table.
+func (b *Books) Prune(table []rig.Seat) {
 	maps.DeleteFunc(b.Meters, func(name string, _ *Meter) bool {
 		return !slices.ContainsFunc(table, func(s rig.Seat) bool { return s.Name == name })
 	})
 	maps.DeleteFunc(b.Accounts, func(name string, _ *Account) bool {
 		return !slices.ContainsFunc(table, func(s rig.Seat) bool { return AccountOf(s) == name })
 	})
-	maps.DeleteFunc(b.Tickets, func(id string, _ int64) bool { return !underWay(id) })
 }
 
 func earlier(a, b time.Time) time.Time {
@@ -150,6 +184,7 @@ func earlier(a, b time.Time) time.Time {
 func (b *Books) Mend() {
 	maps.DeleteFunc(b.Meters, func(_ string, m *Meter) bool { return m == nil })
 	maps.DeleteFunc(b.Accounts, func(_ string, a *Account) bool { return a == nil })
+	maps.DeleteFunc(b.Watches, func(_ string, w *Watch) bool { return w == nil })
 	for _, a := range b.Accounts {
 		a.Windows = slices.DeleteFunc(a.Windows, func(w Window) bool { return !usable(w.Window) })
 	}

@@ -41,6 +41,18 @@ type Decision struct {
 	Override string `json:"override,omitempty"`
 }
 
+// Subject is what makes two holds the same one, however their figures and times drift.
+type Subject struct {
+	Cause   Cause  `json:"cause"`
+	Account string `json:"account,omitempty"`
+}
+
+// Subject returns the hold's subject.
+func (d Decision) Subject() Subject { return Subject{Cause: d.Cause, Account: d.Account} }
+
+// NeedsOperator reports whether waiting will not end a hold with this cause.
+func (c Cause) NeedsOperator() bool { return c == LoggedOut || c == NoCredit }
+
 // Go reports whether the work may start.
 func (d Decision) Go() bool { return d.Cause == "" }
 
@@ -77,7 +89,7 @@ const longHold = 20 * time.Minute
 
 // Long reports whether work should not wait for this account's hold to lift.
 func (d Decision) Long(now time.Time) bool {
-	return d.Account != "" && (d.Cause == LoggedOut || d.Cause == NoCredit || d.Until.Sub(now) > longHold)
+	return d.Account != "" && (d.Cause.NeedsOperator() || d.Until.Sub(now) > longHold)
 }
 
 // When writes a time for a person in now's zone, with its date unless it is today.

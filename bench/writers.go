@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -29,7 +30,7 @@ func crowd(q queue, writers, each int) (result contention) {
 		group.Go(func() {
 			for i := range each {
 				// Started directly, as a second process for each would take CPU from the writers.
-				cmd := q.scratch.command(q.b.ctx, append(q.wrap[:len(q.wrap):len(q.wrap)], q.command("new", "", 1000+w*each+i)...)...)
+				cmd := q.scratch.command(q.b.ctx, slices.Concat(q.wrap, q.command("new", "", 1000+w*each+i))...)
 				began := time.Now()
 				err := cmd.Run()
 				wait := time.Since(began)

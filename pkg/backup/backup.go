@@ -12,15 +12,13 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"gitrig/pkg/clock"
 	"gitrig/pkg/fault"
-	"gitrig/pkg/files"
 	"gitrig/pkg/git"
 	"gitrig/pkg/ledger"
 	"gitrig/pkg/maintain"
-	"gitrig/pkg/mirror"
 	"gitrig/pkg/notice"
 	"gitrig/pkg/rig"
-	"gitrig/pkg/ticket"
 )
 
 // Failed is the notice that stands while the tick cannot make its backup.
@@ -34,21 +32,6 @@ type Result struct {
 	// Tickets counts those with work that has not landed.
 	Tickets int      `json:"tickets"`
 	Remarks []string `json:"remarks,omitempty"`
-}
-
-// contents is all that a backup would hold, as of one commit of STATE.
-type contents struct {
-	ledger           *ledger.Ledger
-	view             ledger.View
-	devDir           string
-	state, dev, live string
-	projects         []projectWork
-	remarks          []string
-}
-
-type projectWork struct {
-	mirror mirror.Mirror
-	refs   refs // under the project's workPrefix
 }
 
 // Run backs the rig up to remote, or if that is empty to the one in its settings.
@@ -80,24 +63,32 @@ func Run(ctx context.Context, l *ledger.Ledger, remote string) (Result, error) {
 // patience bounds one backup by the tick, so that a remote that hangs is reported.
 const patience = 30 * time.Minute
 
-// Keeper makes the tick's backups.
-type Keeper struct {
-	sent [sha256.Size]byte
+// Schedule makes the tick's backups.
+type Schedule struct {
+	tried  time.Time
+	remote string
+	sent   [sha256.Size]byte
 }
 
-// Run backs the rig up if anything has changed since the last time, and raises or clears the notice of failure.
-func (k *Keeper) Run(ctx context.Context, l *ledger.Ledger, live *rig.Rig) error {
+// Step backs the rig up if that is due and anything has changed, and raises or clears the notice of failure.
+func (s *Schedule) Step(ctx context.Context, l *ledger.Ledger, live *rig.Rig) error {
+	now, remote := clock.Now(), live.Backup.Remote
+	if remote == s.remote && !s.tried.IsZero() && (remote == "" || now.Sub(s.tried).Abs() < live.Backup.Every) {
+		return nil
+	}
+	if s.tried, s.remote = now, remote; remote == "" {
+		return report(l, remote, nil)
+	}
 	limited, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	remote := live.Backup.Remote
 	err := withContents(limited, l, live, func(c *contents) error {
 		digest := c.digest(remote)
-		if digest == k.sent {
+		if digest == s.sent {
 			return nil
 		}
 		_, err := c.send(limited, remote)
 		if err == nil {
-			k.sent = digest
+			s.sent = digest
 		}
 		return err
 	})
@@ -138,103 +129,6 @@ func withContents(ctx context.Context, l *ledger.Ledger, live *rig.Rig, use func
 		return err
 	}
 	return use(c)
-}
-
-// gather reads STATE first: the commits that it names were in the mirror before it named them.
-func gather(ctx context.Context, l *ledger.Ledger, live *rig.Rig) (*contents, error) {
-	snapshot, err := l.Store.View()
-	if err != nil {
-		return nil, err
-	}
-	// A commit that a power cut took back here would leave the backup ahead of the rig.
-	if err := l.Store.Sync(); err != nil {
-		return nil, err
-	}
-	c := &contents{ledger: l, view: ledger.View{Reader: snapshot}, state: snapshot.Commit()}
-	if c.live, err = maintain.LiveCommit(ctx, l.Home); err != nil {
-		return nil, err
-	}
-	if c.devDir, err = l.Home.Dev(); err == nil {
-		c.dev, err = git.At(c.devDir).Resolve(ctx, "refs/heads/"+maintain.MainBranch)
-	}
-	if c.dev == "" {
-		c.remarks = append(c.remarks, fmt.Sprintf("DEV (%s) has no readable branch %s, so only the installed files are in the backup", c.devDir, maintain.MainBranch))
-	}
-	for _, name := range live.ProjectNames() {
-		m, err := mirror.Of(l.Home, live, name)
-		if err != nil {
-			return nil, err
-		}
-		if m.Exists() {
-			work, err := c.unlanded(ctx, m)
-			if err != nil {
-				return nil, err
-			}
-			c.projects = append(c.projects, projectWork{m, work})
-		}
-	}
-	return c, ctx.Err()
-}
-
-// unlanded returns the refs of a project's tickets that are not done.
-func (c *contents) unlanded(ctx context.Context, m mirror.Mirror) (refs, error) {
-	branches := "refs/heads/" + ticket.BranchPrefix
-	listing, err := m.Run(ctx, "for-each-ref", "--format=%(objectname)%09%(refname)", branches, mirror.SubmittedRefs)
-	if err != nil {
-		return nil, err
-	}
-	work := parseRefs(listing, mirror.SubmittedRefs)
-	for id, commit := range parseRefs(listing, branches) {
-		work[id+"/"+branchName] = commit
-	}
-	for name := range work {
-		if c.isDone(name) {
-			delete(work, name)
-		}
-	}
-	for t, err := range c.view.Tickets(ledger.Building, ledger.Parked) {
-		if err != nil {
-			return nil, err
-		}
-		if t.Project == m.Name && t.Builder != "" && (t.Seat == t.Builder || t.State == ticket.Parked) {
-			if commit, err := c.unpushed(ctx, m, t); err != nil {
-				c.remarks = append(c.remarks, fmt.Sprintf("not in the backup: what %s has not pushed of ticket %s: %v", t.Builder, t.ID, err))
-			} else if commit != "" {
-				work[t.ID+"/"+branchName] = commit
-			}
-		}
-	}
-	return work, nil
-}
-
-// unpushed gives the mirror the tip of a ticket's branch in its builder's clone, and returns it. git only
-// fetches from the clone, which runs none of the hooks and settings that the seat could write there.
-func (c *contents) unpushed(ctx context.Context, m mirror.Mirror, t ticket.Summary) (string, error) {
-	clone, ref := c.ledger.Home.Clone(t.Builder, m.Name), "refs/heads/"+t.Branch()
-	if !files.Exists(clone) {
-		return "", nil
-	}
-	listing, err := m.Run(ctx, "ls-remote", "--heads", "--", clone, ref)
-	commit := parseRefs(listing, ref)[""]
-	if commit == "" {
-		return "", err
-	}
-	return commit, fetch(ctx, m.Repo, clone, commit)
-}
-
-// isDone reports whether a ref of work, ID/NAME, belongs to a ticket that is done.
-func (c *contents) isDone(name string) bool {
-	id, _, _ := strings.Cut(name, "/")
-	t, err := c.view.Ticket(id)
-	return err == nil && t.State == ticket.Done
-}
-
-func (c *contents) digest(remote string) [sha256.Size]byte {
-	all := fmt.Append(nil, remote, c.state, c.dev, c.live)
-	for _, project := range c.projects {
-		all = fmt.Append(all, project.mirror.Name, project.refs) // maps print in key order
-	}
-	return sha256.Sum256(all)
 }
 
 // send pushes STATE last, so that a backup that is cut short still holds all that its STATE names.

@@ -119,7 +119,7 @@ func (s shelf) put(ctx context.Context, from git.Repo, wanted refs, force bool) 
 	return nil
 }
 
-// fetch brings refs, or with no destination their objects alone, into a repository.
+// fetch brings refs into a repository.
 func fetch(ctx context.Context, into git.Repo, from string, specs ...string) error {
 	options := []string{"fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-auto-maintenance", "--no-recurse-submodules", "--"}
 	return into.Do(ctx, slices.Concat(options, []string{from}, specs)...)

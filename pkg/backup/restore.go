@@ -274,12 +274,14 @@ func (r *restoration) resume(c *ledger.Change, submitted refs) (err error) {
 		if err != nil {
 			return err
 		}
-		t.Told = 0
-		c.Touch(t)
+		if t.HeldBy(t.Seat) {
+			t.Claim++
+			c.Touch(t)
+		}
 		if t.State != ticket.Building && t.Commit != "" && submitted[t.ID+"/"+t.Commit] == "" {
 			why := fmt.Sprintf("commit %s was not in the backup from which the rig was restored, so the work must be submitted again", git.Short(t.Commit))
 			t.Return(ticket.Note{By: c.Actor.Name, At: c.Now, Cause: ticket.Rejected, Text: why})
-			t.Commit = ""
+			t.Commit, t.SubmittedUnder = "", 0
 			c.Save(t, journal.TicketReturned, why)
 			r.Remarks = append(r.Remarks, fmt.Sprintf("ticket %s is back with its builder: %s", t.ID, why))
 		}

@@ -5,7 +5,6 @@ import (
 
 	"gitrig/pkg/backup"
 	"gitrig/pkg/git"
-	"gitrig/pkg/ledger"
 	"gitrig/pkg/text"
 )
 
@@ -22,11 +21,7 @@ func backupCommand(a *app) *cobra.Command {
 		Example: "  gitrig backup git@example.com:me/rig-backup.git",
 		Args:    cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			h, err := a.operatorHome(cmd)
-			if err != nil {
-				return err
-			}
-			l, err := ledger.Open(h, func(warning string) { a.remark(warning) })
+			l, err := a.openAsOperator(cmd)
 			if err != nil {
 				return err
 			}

@@ -23,11 +23,7 @@ func ticketImportCommand(a *app) *cobra.Command {
 		Example: "  gitrig ticket import backlog.jsonl\n  bd export | gitrig ticket import -",
 		Args:    cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			h, err := a.operatorHome(cmd)
-			if err != nil {
-				return err
-			}
-			l, err := ledger.Open(h, func(warning string) { a.remark(warning) })
+			l, err := a.openAsOperator(cmd)
 			if err != nil {
 				return err
 			}

@@ -7,6 +7,7 @@ import (
 	"io"
 	"iter"
 	"os"
+	"slices"
 	"sync"
 
 	"github.com/go-git/go-git/v5/plumbing"
@@ -105,7 +106,7 @@ type record struct {
 }
 
 func (r record) encode() []byte {
-	body := append(r.previous[:], r.commit[:]...)
+	body := slices.Concat(r.previous[:], r.commit[:])
 	for _, o := range r.objects {
 		body = append(binary.BigEndian.AppendUint32(append(body, o.id[:]...), uint32(len(o.stored))), o.stored...)
 	}

@@ -104,7 +104,8 @@ func (s *Store) Watch(ctx context.Context) (<-chan struct{}, error) {
 				if event.Name != branch || !event.Has(fsnotify.Create|fsnotify.Write) {
 					continue
 				}
-			case <-watcher.Errors: // an overflow may hide a commit
+			case err := <-watcher.Errors:
+				s.warn("watching %s: %v", s.dir, err) // a lost event may have been a commit
 			}
 			select {
 			case hints <- struct{}{}:

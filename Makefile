@@ -1,5 +1,43 @@
 export CGO_ENABLED = 0
+PREFIX ?= $(HOME)/.local
+GO_BUILD = go build -trimpath -ldflags '-s -w'
+# Each package of scripts runs many at once already. RAPID_SEED makes the property tests repeatable.
+GO_TEST = GITRIG_TEST_BINARY='$(CURDIR)/bin/gitrig' RAPID_SEED=$${RAPID_SEED:-1} go test -trimpath -vet=off -count=1
 
-.PHONY: build
+.PHONY: build tmux demo test tools test-real race lint bench soak docs install dist
+
 build:
-	go build -trimpath -ldflags '-s -w' -o bin/gitrig ./cmd/gitrig
+	$(GO_BUILD) -o bin/gitrig ./cmd/gitrig
+
+tmux:
+	@scripts/need tmux
+
+demo: tmux build
+	bin/gitrig demo
+
+test: tmux build
+	$(GO_TEST) ./...
+
+tools:
+	scripts/tools
+
+test-real: tmux tools build
+	$(GO_TEST) -tags real -p 1 -timeout 30m $$(scripts/packages-with real)
+
+lint:
+	scripts/tools lint
+	.tools/bin/golangci-lint run ./...
+	go vet -tags real ./...
+
+bench: tmux build
+	go run -trimpath ./bench $(SECTIONS)
+
+docs:
+	go run -trimpath ./scripts/manual docs/commands.md
+
+install: build
+	mkdir -p '$(DESTDIR)$(PREFIX)/bin'
+	install -m 755 bin/gitrig '$(DESTDIR)$(PREFIX)/bin/gitrig'
+
+dist: build
+	GO_BUILD="$(GO_BUILD)" scripts/dist

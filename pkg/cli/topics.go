@@ -9,7 +9,7 @@ var topics = []struct {
 	title    string
 	commands []commandSet
 }{
-	{"Set up", []commandSet{rigCommands, doctorCommands, environmentCommands}},
+	{"Set up", []commandSet{demoCommands, rigCommands, doctorCommands, environmentCommands}},
 	{"Run", []commandSet{runCommands, foremanCommands}},
 	{"Work", []commandSet{workCommands, questionCommands, landingCommands}},
 	{"Watch", []commandSet{watchCommands, metricsCommands}},

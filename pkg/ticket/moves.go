@@ -133,6 +133,11 @@ func (t *Ticket) Handoff(by, to Actor) error {
 	case t.Seat == to.Name:
 		return ErrAlready
 	}
+	if t.State == Review && to.Name != "" {
+		if err := t.checkReviewer(to); err != nil {
+			return err
+		}
+	}
 	t.takeFromHolder()
 	switch {
 	case to.Name != "":

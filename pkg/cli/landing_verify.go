@@ -18,11 +18,11 @@ func landingVerifyCommand(a *app) *cobra.Command {
 			"Without a range it checks all since the rig's first landing. It exits 1 if it names any.",
 		Example: "  gitrig landing verify\n  gitrig landing verify v1.2..main --json",
 		RunE: func(cmd *cobra.Command, args []string) error {
-			l, _, err := a.open()
+			l, actor, err := a.open()
 			if err != nil {
 				return err
 			}
-			commits, err := landing.Verify(cmd.Context(), l, project, append(args, "")[0])
+			commits, err := landing.Verify(cmd.Context(), l, actor, project, append(args, "")[0])
 			if err != nil {
 				return err
 			}

@@ -3,6 +3,7 @@ package landing
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -13,6 +14,7 @@ import (
 	"gitrig/pkg/git"
 	"gitrig/pkg/mirror"
 	"gitrig/pkg/text"
+	"gitrig/pkg/ticket"
 )
 
 // The trailers of each landed commit.
@@ -22,19 +24,19 @@ const (
 )
 
 // withTrailers ends a message with the ticket and its reviewer, in place of any such claim of the builder's own.
-func withTrailers(message string, c car) string {
+func withTrailers(message string, t *ticket.Ticket) string {
 	lines := slices.DeleteFunc(strings.Split(message, "\n"), func(line string) bool {
 		key, _, found := strings.Cut(line, ":")
 		key = strings.TrimSpace(key)
 		return found && (strings.EqualFold(key, TicketTrailer) || strings.EqualFold(key, ReviewerTrailer))
 	})
-	message = cmp.Or(strings.TrimSpace(strings.Join(lines, "\n")), text.Line(c.ticket.Title))
+	message = cmp.Or(strings.TrimSpace(strings.Join(lines, "\n")), text.Line(t.Title))
 	// Git reads trailers from the last paragraph only, so ours join those that are there.
 	gap := "\n\n"
 	if i := strings.LastIndex(message, gap); i >= 0 && !slices.ContainsFunc(strings.Split(message[i+len(gap):], "\n"), isProse) {
 		gap = "\n"
 	}
-	return fmt.Sprintf("%s%s%s: %s\n%s: %s\n", message, gap, TicketTrailer, c.ticket.ID, ReviewerTrailer, c.reviewer)
+	return fmt.Sprintf("%s%s%s: %s\n%s: %s\n", message, gap, TicketTrailer, t.ID, ReviewerTrailer, t.Approval.By)
 }
 
 func isProse(line string) bool {
@@ -51,10 +53,15 @@ type committer struct {
 	config      []string // the settings of signing, as arguments to git
 }
 
+var rigAsCommitter = committer{name: "gitrig", email: "gitrig@gitrig.invalid"}
+
+// errSigning marks a failure that every ticket would meet.
+var errSigning = errors.New("commit.gpgsign is on, but signing failed: unlock your key")
+
 // operatorAsCommitter reads the identity and signing that the operator would commit with: in their own checkout if
 // that is the project's repository, and else in a clone of it. Without an identity, gitrig commits as itself.
 func operatorAsCommitter(ctx context.Context, m mirror.Mirror) (committer, error) {
-	who := committer{name: "gitrig", email: "gitrig@localhost"}
+	who := rigAsCommitter
 	repo, asClone := m.Repo, []string{"-c", "remote.origin.url=" + m.Project.Repo}
 	if dir, ok := localDir(m); ok {
 		repo, asClone = git.At(dir), nil
@@ -81,13 +88,16 @@ func operatorAsCommitter(ctx context.Context, m mirror.Mirror) (committer, error
 // signingLimit ends a signer that waits for a passphrase with no one there.
 const signingLimit = 2 * time.Minute
 
-func (who committer) commit(ctx context.Context, repo git.Repo, author original, tree, parent, message string) (string, error) {
+func (who committer) commit(ctx context.Context, repo git.Repo, author original, tree, message string, parents ...string) (string, error) {
 	repo.Env = []string{
 		"GIT_COMMITTER_NAME=" + who.name, "GIT_COMMITTER_EMAIL=" + who.email,
 		"GIT_AUTHOR_NAME=" + cmp.Or(author.name, who.name), "GIT_AUTHOR_EMAIL=" + cmp.Or(author.email, who.email),
 		"GIT_AUTHOR_DATE=@" + cmp.Or(author.date, strconv.FormatInt(time.Now().Unix(), 10)+" +0000"),
 	}
-	args := slices.Concat(who.config, []string{"-c", "i18n.commitEncoding=UTF-8", "commit-tree", "-p", parent, tree})
+	args := slices.Concat(who.config, []string{"-c", "i18n.commitEncoding=UTF-8", "commit-tree", tree})
+	for _, parent := range parents {
+		args = append(args, "-p", parent)
+	}
 	if who.signs {
 		args = append(args, "-S")
 	}
@@ -95,7 +105,7 @@ func (who committer) commit(ctx context.Context, repo git.Repo, author original,
 	defer cancel()
 	id, err := repo.Output(ctx, strings.NewReader(message), args...)
 	if err != nil && who.signs {
-		err = fmt.Errorf("commit.gpgsign is on, so unlock your signing key: %w", err)
+		err = fmt.Errorf("%w: %w", errSigning, err)
 	}
 	return strings.TrimSpace(id), err
 }

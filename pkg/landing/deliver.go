@@ -34,23 +34,18 @@ func (r *round) deliver(ctx context.Context, s stack, position int) (rest, error
 		return goOn, r.publish(ctx, cars[0], h.last())
 	}
 	attempt := push{Base: s.base.commit, Tip: s.at(position).commit}
-	var changed []string
+	var changed changes
 	for _, c := range cars {
 		receipt := r.receipt(c, h.last())
 		receipt.Pushed = attempt.Tip
-		attempt.Receipts, changed = append(attempt.Receipts, receipt), append(changed, c.paths...)
+		attempt.Receipts, changed.paths, changed.added = append(attempt.Receipts, receipt), append(changed.paths, c.paths...), append(changed.added, c.added...)
 	}
 	w, err := r.inspectWay(ctx)
 	if err != nil {
 		return 0, err
 	}
-	obstacle := w.obstacle(changed)
-	if obstacle == "" {
-		if obstacle, err = w.hiddenObstacle(ctx, r.mirror.Repo, attempt.Base, attempt.Tip); err != nil {
-			return 0, err
-		}
-	}
-	if obstacle != "" {
+	if obstacle := w.obstacle(changed); obstacle != "" {
+		r.trouble = obstacle
 		return r.wait(r.poll(), "the gate has passed, but %s", obstacle)
 	}
 	if begun, err := r.begin(cars, func(c *ledger.Change) error { return r.intend(c, attempt) }); !begun {
@@ -192,7 +187,7 @@ func (r *round) settlePushes(ctx context.Context) (settled bool, err error) {
 	for _, p := range r.standing.Pushes {
 		has := p.Tip == r.target.Tip
 		if !has && p.Base != r.target.Tip {
-			if has, err = r.mirror.Contains(ctx, r.target.Tip, p.Tip); err != nil {
+			if has, err = r.targetHas(ctx, p.Tip); err != nil {
 				return false, err
 			}
 		}
@@ -215,13 +210,24 @@ func (r *round) settlePushes(ctx context.Context) (settled bool, err error) {
 						return err
 					}
 				}
+				if err := r.endRed(c, st, "ticket "+p.Receipts[0].Ticket+" landed"); err != nil {
+					return err
+				}
 			}
 			return nil
 		})
 	})
 }
 
-// close records that the target has a ticket's commits. A passing tip also ends any pause of the line.
+// targetHas also answers for a commit that the mirror has never seen, as after a restore.
+func (r *round) targetHas(ctx context.Context, commit string) (bool, error) {
+	if known, err := r.mirror.Resolve(ctx, commit); known != commit || known == "" {
+		return false, err
+	}
+	return r.mirror.Contains(ctx, r.target.Tip, commit)
+}
+
+// close records that the target has a ticket's commits.
 func (r *round) close(c *ledger.Change, st *standing, receipt Receipt) error {
 	t, err := c.Ticket(receipt.Ticket)
 	if err != nil {
@@ -251,10 +257,11 @@ func (r *round) close(c *ledger.Change, st *standing, receipt Receipt) error {
 		c.SaveWith(t, entry)
 	}
 	r.accepted(c, st, t.ID)
-	return r.endRed(c, st, "ticket "+t.ID+" landed")
+	return nil
 }
 
 // afterLanding does what follows from a ticket's landing.
 func (r *round) afterLanding(c *ledger.Change, t *ticket.Ticket) error {
+	r.landed.Store(true)
 	return errors.Join(joinWave(c, t, r.project), tracker.Landed(c, t, r.target.Branch))
 }

@@ -29,6 +29,7 @@ type train struct {
 	Options
 	ledger *ledger.Ledger
 	gates  atomic.Int32 // running now
+	landed atomic.Bool  // since the mirrors were last tidied
 }
 
 // hints tells one goroutine that STATE or LIVE may have changed.
@@ -62,6 +63,7 @@ func Run(ctx context.Context, l *ledger.Ledger, opts Options) {
 	}
 	start(func(h hints) { t.chore(ctx, h, waveWatch{ledger: l, awaited: map[string]string{}}.look) })
 	start(func(h hints) { t.chore(ctx, h, func() error { return tracker.Answer(ctx, l) }) })
+	start(func(h hints) { t.chore(ctx, h, t.tidier(ctx)) })
 	started := map[string]bool{}
 	timer := time.NewTicker(rescan)
 	defer timer.Stop()

@@ -27,8 +27,8 @@ type line struct {
 	inputs string
 	due    time.Time
 
-	failures     int // rounds in a row that ended in an error
-	failingSince time.Time
+	failures int       // rounds in a row that ended in an error
+	troubled time.Time // since when every round has met trouble
 
 	// fetched is the target, if nothing slow has happened since it was asked for.
 	fetched *mirror.Target
@@ -76,18 +76,15 @@ func (ln *line) turn(ctx context.Context) rest {
 	if err == nil {
 		wait, err = r.run(ctx)
 	}
-	switch {
-	case ctx.Err() != nil:
+	if ctx.Err() != nil {
 		return goOn
-	case err != nil:
-		wait = ln.stall(r, err)
-	case ln.failures > 0 || r.stalled:
-		ln.failures = 0
-		ln.report(ln.update(func(c *ledger.Change) error {
-			c.Clear(ln.cause(NoticeStalled))
-			return nil
-		}))
 	}
+	if err == nil {
+		ln.failures = 0
+	} else {
+		wait = ln.stall(r, err)
+	}
+	ln.escalate(r)
 	if wait > 0 {
 		ln.fetched = nil
 		ln.dropSlot()
@@ -100,23 +97,36 @@ func (ln *line) turn(ctx context.Context) rest {
 // patience is how long trouble may last before it is put to the operator.
 const patience = 5 * time.Minute
 
-// stall deals with trouble that is no ticket's fault, such as a remote that is away or a full disk.
+// stall deals with a failure that is no ticket's fault, such as a remote that is away or a full disk.
 func (ln *line) stall(r *round, cause error) rest {
-	if ln.failures++; ln.failures == 1 {
-		ln.failingSince = clock.Now()
-	}
+	ln.failures++
 	wait := backOff(ln.failures)
-	reason := text.Clip(text.Line(cause.Error()), 1000)
-	ln.Log.Warn("landing waits", "project", ln.project, "error", reason, "retry", wait)
-	r.activity.NeedsOperator = r.stalled || fault.Is(cause, fault.Invalid)
-	r.activity.Waiting = fmt.Sprintf("%s (trying again every %s)", reason, text.Age(wait))
-	if !r.stalled && (clock.Now().Sub(ln.failingSince) >= patience || fault.Is(cause, fault.Invalid)) {
-		ln.report(ln.update(func(c *ledger.Change) error {
-			c.Raise(notice.Notice{Cause: ln.cause(NoticeStalled), Text: fmt.Sprintf("Nothing can land in %s: %s. Landing goes on by itself once that is mended.", ln.project, reason)})
-			return nil
-		}))
-	}
+	r.trouble = text.Clip(text.Line(cause.Error()), 1000)
+	r.activity.Waiting = fmt.Sprintf("%s (trying again every %s)", r.trouble, text.Age(wait))
+	r.activity.NeedsOperator = fault.Is(cause, fault.Invalid)
+	ln.Log.Warn("landing waits", "project", ln.project, "error", r.trouble, "retry", wait)
 	return wait
+}
+
+// escalate keeps one notice standing for as long as trouble lasts.
+func (ln *line) escalate(r *round) {
+	if r.trouble == "" {
+		ln.troubled = time.Time{}
+	} else if ln.troubled.IsZero() {
+		ln.troubled = clock.Now()
+	}
+	lasting := r.trouble != "" && (r.stalled || r.activity.NeedsOperator || clock.Now().Sub(ln.troubled) >= patience)
+	if lasting == r.stalled {
+		return
+	}
+	ln.report(ln.update(func(c *ledger.Change) error {
+		if lasting {
+			c.Raise(notice.Notice{Cause: ln.cause(NoticeStalled), Text: fmt.Sprintf("Landing in %s waits: %s. It goes on by itself afterwards.", ln.project, r.trouble)})
+		} else {
+			c.Clear(ln.cause(NoticeStalled))
+		}
+		return nil
+	}))
 }
 
 // stand leaves no sign of work in progress when the line stops.

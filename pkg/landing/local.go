@@ -30,9 +30,6 @@ func (l Local) Run(ctx context.Context, job Job) (Verdict, error) {
 	if err != nil {
 		return "", err
 	}
-	if err := job.Mirror.FetchLargeFiles(ctx, job.Target.Tip); err != nil {
-		return "", err
-	}
 	w := workspace{Job: job, dir: l.Home.Work("gates", job.Mirror.Name, job.Place), source: job.Mirror.Dir, env: env, mark: proc.NewMark()}
 	record := filepath.Join(marksDir(l.Home), string(w.mark))
 	if err := files.WriteJSON(record, proc.Of(os.Getpid())); err != nil {

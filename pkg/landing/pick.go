@@ -9,6 +9,7 @@ import (
 	"gitrig/pkg/fault"
 	"gitrig/pkg/git"
 	"gitrig/pkg/mirror"
+	"gitrig/pkg/ticket"
 )
 
 // point is a commit with its tree.
@@ -17,10 +18,10 @@ type point struct{ commit, tree string }
 // pick is a ticket's work made anew on another commit. It has no commits if that one holds the work already, or
 // if there is a conflict.
 type pick struct {
-	base     string
-	tip      point
-	commits  []string
-	paths    []string // what it changes on its base
+	base    string
+	tip     point
+	commits []string
+	changes
 	conflict string
 }
 
@@ -32,6 +33,9 @@ type picks struct {
 	committer *committer
 	made      map[string]pick
 	trees     map[string]string
+	// dropped holds the target's former tips, as of the round that last asked.
+	dropped      []mirror.Dropped
+	droppedKnown bool
 }
 
 // maxRemembered bounds the memory of a line that is never idle.
@@ -41,7 +45,40 @@ func (p *picks) on(m mirror.Mirror, version string) *picks {
 	if p.version != version || len(p.made)+len(p.trees) > maxRemembered {
 		*p = picks{mirror: m, version: version, made: map[string]pick{}, trees: map[string]string{}}
 	}
+	p.droppedKnown = false
 	return p
+}
+
+// against returns what to merge a ticket with so as to put it on a commit. That is the commit itself, unless the target
+// has been amended or reset since the ticket was filed. Its branch may then begin with commits that were dropped on
+// purpose, and a stand-in that has those as ancestors keeps them from coming back.
+func (p *picks) against(ctx context.Context, onto string, t *ticket.Ticket) (string, error) {
+	if !p.droppedKnown {
+		var err error
+		if p.dropped, err = p.mirror.DroppedTips(ctx); err != nil {
+			return "", err
+		}
+		p.droppedKnown = true
+	}
+	var parents []string
+	for _, d := range p.dropped {
+		// A revert is built on the commit that landed, however long ago that was rewritten.
+		if d.Seen.After(t.Created) || strings.HasPrefix(t.Key, revertKey) {
+			parents = append(parents, d.Commit)
+		}
+	}
+	if len(parents) == 0 {
+		return onto, nil
+	}
+	standIn, err := rigAsCommitter.commit(ctx, p.mirror.Repo, original{}, onto+"^{tree}", "The target with what it has dropped", append(parents, onto)...)
+	if err != nil {
+		return "", err
+	}
+	// A dropped commit that is itself submitted is wanted back.
+	if wanted, err := p.mirror.Contains(ctx, standIn, t.Commit); wanted || err != nil {
+		return onto, err
+	}
+	return standIn, nil
 }
 
 func (p *picks) point(ctx context.Context, commit string) (point, error) {
@@ -55,16 +92,16 @@ func (p *picks) point(ctx context.Context, commit string) (point, error) {
 	return point{commit, p.trees[commit]}, nil
 }
 
-func (p *picks) apply(ctx context.Context, onto point, c car) (pick, error) {
-	key := strings.Join([]string{onto.commit, c.ticket.ID, c.ticket.Commit, c.reviewer}, " ")
+func (p *picks) apply(ctx context.Context, onto point, t *ticket.Ticket) (pick, error) {
+	key := strings.Join([]string{onto.commit, t.ID, t.Commit, t.Approval.By}, " ")
 	if made, ok := p.made[key]; ok {
 		return made, nil
 	}
-	made, err := p.make(ctx, onto, c)
+	made, err := p.make(ctx, onto, t)
 	if err != nil {
 		// The operator may be mending their identity or their key.
 		p.committer = nil
-		return made, fmt.Errorf("cannot put ticket %s on %s: %w", c.ticket.ID, git.Short(onto.commit), err)
+		return made, fmt.Errorf("cannot put ticket %s on %s: %w", t.ID, git.Short(onto.commit), err)
 	}
 	p.made[key], p.trees[made.tip.commit] = made, made.tip.tree
 	return made, nil
@@ -76,9 +113,13 @@ const maxCommits = 200
 // make gives each of the ticket's commits the tree that merging it would give, so the last has exactly the merge of the
 // reviewed commit. A commit that does not apply by itself is folded into the next that does, and a merge of the target
 // leaves nothing behind. So history is linear, whatever the branch's was.
-func (p *picks) make(ctx context.Context, onto point, c car) (pick, error) {
+func (p *picks) make(ctx context.Context, onto point, t *ticket.Ticket) (pick, error) {
 	made := pick{base: onto.commit, tip: onto}
-	originals, err := p.originals(ctx, onto.commit, c.ticket.Commit)
+	against, err := p.against(ctx, onto.commit, t)
+	if err != nil {
+		return made, err
+	}
+	originals, err := p.originals(ctx, against, t.Commit)
 	if err != nil || len(originals) == 0 {
 		return made, err
 	}
@@ -86,19 +127,19 @@ func (p *picks) make(ctx context.Context, onto point, c car) (pick, error) {
 		made.conflict = "the branch shares no history with the target. Make the change again on top of it."
 		return made, nil
 	}
-	whole, conflicts, err := p.merge(ctx, onto.commit, c.ticket.Commit)
+	whole, conflicts, err := p.merge(ctx, against, t.Commit)
 	if len(conflicts) > 0 {
 		made.conflict = conflictsIn(conflicts)
 	}
 	if err != nil || made.conflict != "" {
 		return made, err
 	}
-	if made.paths, err = changedPaths(ctx, p.mirror.Repo, onto.tree, whole); err != nil {
+	if made.changes, err = changesBetween(ctx, p.mirror.Repo, onto.tree, whole); err != nil {
 		return made, err
 	}
 	if whole == onto.tree {
 		// Either the work is there already, or the commit is empty on purpose.
-		empty, err := p.mirror.Test(ctx, "diff", "--quiet", "--no-ext-diff", "--ignore-submodules=none", onto.commit+"..."+c.ticket.Commit, "--")
+		empty, err := p.mirror.Test(ctx, "diff", "--quiet", "--no-ext-diff", "--ignore-submodules=none", against+"..."+t.Commit, "--")
 		if !empty {
 			return made, err
 		}
@@ -111,14 +152,14 @@ func (p *picks) make(ctx context.Context, onto point, c car) (pick, error) {
 			if i >= maxCommits {
 				continue
 			}
-			if tree, conflicts, err = p.merge(ctx, onto.commit, o.id); err != nil {
+			if tree, conflicts, err = p.merge(ctx, against, o.id); err != nil {
 				return made, err
 			} else if len(conflicts) > 0 {
 				continue
 			}
 		}
 		if tree != made.tip.tree || last && len(made.commits) == 0 {
-			commit, err := p.commit(ctx, made.tip.commit, tree, folded, c)
+			commit, err := p.commit(ctx, made.tip.commit, tree, folded, t)
 			if err != nil {
 				return made, err
 			}
@@ -167,7 +208,7 @@ func (p *picks) merge(ctx context.Context, ours, theirs string) (tree string, co
 }
 
 // commit makes one commit out of those that were folded together. It keeps the author of the first.
-func (p *picks) commit(ctx context.Context, parent, tree string, folded []original, c car) (string, error) {
+func (p *picks) commit(ctx context.Context, parent, tree string, folded []original, t *ticket.Ticket) (string, error) {
 	if plain := slices.DeleteFunc(slices.Clone(folded), func(o original) bool { return o.merge }); len(plain) > 0 {
 		folded = plain
 	}
@@ -182,12 +223,21 @@ func (p *picks) commit(ctx context.Context, parent, tree string, folded []origin
 		}
 		p.committer = &who
 	}
-	return p.committer.commit(ctx, p.mirror.Repo, folded[0], tree, parent, withTrailers(strings.Join(messages, "\n"), c))
+	return p.committer.commit(ctx, p.mirror.Repo, folded[0], tree, withTrailers(strings.Join(messages, "\n"), t), parent)
 }
 
-func changedPaths(ctx context.Context, repo git.Repo, from, to string) ([]string, error) {
-	out, err := repo.Output(ctx, nil, "diff-tree", "-r", "-z", "--name-only", "--no-renames", "--ignore-submodules=none", from, to)
-	return fields(out), err
+// changes holds the paths that differ between two trees, and those of them that are new.
+type changes struct{ paths, added []string }
+
+func changesBetween(ctx context.Context, repo git.Repo, from, to string) (changes, error) {
+	out, err := repo.Output(ctx, nil, "diff-tree", "-r", "-z", "--name-status", "--no-renames", "--ignore-submodules=none", from, to)
+	var c changes
+	for entry := range slices.Chunk(fields(out), 2) {
+		if c.paths = append(c.paths, entry[len(entry)-1]); entry[0] == "A" {
+			c.added = append(c.added, entry[len(entry)-1])
+		}
+	}
+	return c, err
 }
 
 // fields splits what git prints under -z.

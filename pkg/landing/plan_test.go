@@ -93,7 +93,7 @@ func TestBatchShrinksWithFailuresAndGrowsBack(t *testing.T) {
 
 func TestTrailersJoinTheLastParagraphOnlyIfItHoldsTrailers(t *testing.T) {
 	const ours = "Gitrig-Ticket: abcdef\nReviewed-by: review-a\n"
-	c := car{ticket: ticket.Summary{ID: "abcdef", Title: "Title"}, reviewer: "review-a"}
+	c := &ticket.Ticket{Summary: ticket.Summary{ID: "abcdef", Title: "Title"}, Approval: &ticket.Approval{By: "review-a"}}
 	for message, want := range map[string]string{
 		"":                                  "Title\n\n",
 		"fix: a subject\n":                  "fix: a subject\n\n",

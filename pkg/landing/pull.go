@@ -129,12 +129,13 @@ func (r *round) publish(ctx context.Context, c car, passed GateRun) error {
 	})
 }
 
-// describe writes a pull request's text. What agents and strangers wrote is quoted, and no path of this machine is told.
+// describe writes a pull request's text. What agents and strangers wrote is quoted. The gate's command and log
+// stay out of it, as the repository may be public.
 func (r *round) describe(t *ticket.Ticket, c car, passed GateRun) string {
 	request := strings.TrimSpace(t.Title + "\n\n" + text.Clip(t.Body, 20000))
-	return fmt.Sprintf("Ticket %s:\n\n%s\n\nBuilt by %s. Reviewed by %s, who approved commit %s.\n\nThe gate %s on %s, which is this work on top of %s:\n\n%s\n",
+	return fmt.Sprintf("Ticket %s:\n\n%s\n\nBuilt by %s. Reviewed by %s, who approved commit %s.\n\nThe gate %s on %s, which is this work on top of %s.\n",
 		t.ID, forge.Quote(text.Safe(request)), cmp.Or(strings.Join(t.Writers, " and "), t.Author), c.reviewer, git.Short(c.ticket.Commit),
-		passed.Outcome(), c.tip.commit, c.base, forge.Quote(passed.Gate))
+		passed.Outcome(), c.tip.commit, c.base)
 }
 
 // followPulls asks the forge about the pull requests that are due, and takes the published tickets out of the round's
@@ -206,7 +207,12 @@ func (r *round) followPull(ctx context.Context, p pull, t *ticket.Ticket) (chang
 	case t.State != ticket.Landing || !p.carries(t.Summary) || now.Head != p.Receipt.Tip():
 		return false, nil
 	}
-	_, conflicts, err := r.picks.on(r.mirror, r.live.Dir).merge(ctx, r.target.Tip, p.Receipt.Tip())
+	picker := r.picks.on(r.mirror, r.live.Dir)
+	against, err := picker.against(ctx, r.target.Tip, t)
+	if err != nil {
+		return false, err
+	}
+	_, conflicts, err := picker.merge(ctx, against, t.Commit)
 	if len(conflicts) == 0 {
 		return false, err
 	}
@@ -219,11 +225,8 @@ func (r *round) merged(ctx context.Context, p pull, now forge.Pull) error {
 	if err := r.fetch(ctx); err != nil {
 		return err
 	}
-	tip, err := r.mirror.Resolve(ctx, cmp.Or(now.MergeCommit, now.Head))
-	has := false
-	if tip != "" {
-		has, err = r.mirror.Contains(ctx, r.target.Tip, tip)
-	}
+	tip := cmp.Or(now.MergeCommit, now.Head)
+	has, err := r.targetHas(ctx, tip)
 	if err != nil {
 		return err
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 
+	"gitrig/pkg/door"
 	"gitrig/pkg/fault"
 	"gitrig/pkg/git"
 	"gitrig/pkg/journal"
@@ -14,6 +15,9 @@ import (
 	"gitrig/pkg/text"
 	"gitrig/pkg/ticket"
 )
+
+// revertKey starts the key of each ticket that reverts another.
+const revertKey = "revert "
 
 // Revert files the reverse of a landed ticket's change, at the highest priority, and returns the new ticket. The
 // operator's goes straight to the train, and a planner's is reviewed first. Repeating it returns the same ticket.
@@ -33,6 +37,9 @@ func Revert(ctx context.Context, l *ledger.Ledger, actor ledger.Actor, id, reaso
 	if seat, err := live.Seat(actor.Name); actor.IsSeat() && (err != nil || !(ticket.Actor{Type: seat.Type}).Directs()) {
 		return nil, fault.Refused.Errorf("only the operator or a planner may revert a ticket: ask with `gitrig question ask %s`", landed.ID)
 	}
+	if door.Confined() {
+		return nil, fault.Refused.Errorf("a confined seat cannot make the reverse commit: file a ticket that asks a builder to revert %s", landed.ID)
+	}
 	receipts, err := Receipts(view, landed.ID)
 	if len(receipts) == 0 {
 		return nil, cmp.Or(err, fault.Refused.Errorf("ticket %[1]s is %[2]s and has landed no commit, so there is nothing to revert; `gitrig why %[1]s` has its history", landed.ID, landed.Where()))
@@ -45,7 +52,7 @@ func Revert(ctx context.Context, l *ledger.Ledger, actor ledger.Actor, id, reaso
 	draft := ticket.Draft{
 		Title:   text.Clip(`Revert "`+landed.Title+`"`, ticket.MaxTitle),
 		Body:    strings.TrimSpace(fmt.Sprintf("This reverts ticket %s, which landed as %s..%s.\n\n%s", landed.ID, git.Short(receipt.Base), git.Short(receipt.Tip()), reason)),
-		Project: m.Name, Key: "revert " + receipt.Tip(),
+		Project: m.Name, Key: revertKey + receipt.Tip(),
 	}
 	// The reverse change is the tree from before the ticket, on top of the ticket. The train merges it like any other.
 	who, err := operatorAsCommitter(ctx, m)
@@ -53,7 +60,7 @@ func Revert(ctx context.Context, l *ledger.Ledger, actor ledger.Actor, id, reaso
 		return nil, err
 	}
 	who.signs = false
-	commit, err := who.commit(ctx, m.Repo, original{}, receipt.Base+"^{tree}", receipt.Tip(), draft.Title+"\n\n"+draft.Body+"\n")
+	commit, err := who.commit(ctx, m.Repo, original{}, receipt.Base+"^{tree}", draft.Title+"\n\n"+draft.Body+"\n", receipt.Tip())
 	if err != nil {
 		return nil, err
 	}

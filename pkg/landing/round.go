@@ -38,6 +38,8 @@ type round struct {
 	target   mirror.Target
 	forge    *forge.Client
 	activity Activity
+	// trouble is a wait that the operator should hear of if it lasts.
+	trouble string
 }
 
 // Queue returns a project's approved tickets, by priority and then by age.

@@ -1,7 +1,9 @@
 package landing
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -55,6 +57,11 @@ func (r *round) assemble(ctx context.Context, candidates []ticket.Summary, limit
 		return s, false, err
 	}
 	sites := sites{home: r.ledger.Home, live: r.live}
+	// Trouble with one ticket is the line's only when no other can go.
+	var trouble error
+	setAside := func(id string, err error) {
+		trouble, r.activity.Waits[id] = cmp.Or(trouble, err), text.Line(err.Error())
+	}
 	// Tickets that the operator's uncommitted work keeps out are gated when no others wait, to be ready for their turn.
 	for _, obstructed := range []bool{false, true} {
 		for _, summary := range candidates {
@@ -71,7 +78,7 @@ func (r *round) assemble(ctx context.Context, candidates []ticket.Summary, limit
 			}
 			where, err := sites.of(ctx, t.Writers)
 			if err != nil {
-				r.activity.Waits[t.ID] = "its gate cannot be confined as its builder was: " + text.Line(err.Error())
+				setAside(t.ID, fmt.Errorf("the gate of ticket %s cannot be confined as its builder was: %w", t.ID, err))
 				continue
 			}
 			if len(s.cars) > 0 && where.key != s.site.key {
@@ -79,22 +86,25 @@ func (r *round) assemble(ctx context.Context, candidates []ticket.Summary, limit
 			}
 			next, fits, left, err := r.couple(ctx, picker, s, t)
 			if moved = moved || left; err != nil {
-				return s, moved, err
+				if left || ctx.Err() != nil || errors.Is(err, errSigning) {
+					return s, moved, err
+				}
+				setAside(t.ID, err)
 			}
 			if !fits {
 				continue
 			}
-			if obstacle := way.obstacle(next.paths); obstacle != "" && !obstructed {
+			if obstacle := way.obstacle(next.changes); obstacle != "" && !obstructed {
 				r.activity.Waits[t.ID] = obstacle
 				continue
 			}
 			s.site, s.cars = where, append(s.cars, next)
 		}
 		if len(s.cars) > 0 || moved {
-			break
+			return s, moved, nil
 		}
 	}
-	return s, moved, nil
+	return s, false, trouble
 }
 
 // couple puts a ticket on top of the stack if it fits there, and reports if it left the queue instead.
@@ -103,11 +113,11 @@ func (r *round) couple(ctx context.Context, picker *picks, s stack, t *ticket.Ti
 		return next, false, true, r.park(t.Summary, ticket.ForRepair, "its approval is not for its commit; have it submitted and reviewed again")
 	}
 	next = car{ticket: t.Summary, reviewer: t.Approval.By}
-	if next.pick, err = picker.apply(ctx, s.at(len(s.cars)), next); err != nil {
+	if next.pick, err = picker.apply(ctx, s.at(len(s.cars)), t); err != nil {
 		return next, false, false, err
 	}
 	if fits = len(next.commits) > 0; !fits && len(s.cars) > 0 {
-		if next.pick, err = picker.apply(ctx, s.base, next); err != nil || len(next.commits) > 0 {
+		if next.pick, err = picker.apply(ctx, s.base, t); err != nil || len(next.commits) > 0 {
 			return next, false, false, err
 		}
 	}

@@ -43,7 +43,7 @@ func firstParents(ctx context.Context, repo git.Repo, args ...string) ([]Checked
 
 // Verify checks commits of a project's target against the receipts in STATE, newest first. The span is FROM..TO or
 // FROM, which means up to the tip. Without one it begins where the rig first landed something.
-func Verify(ctx context.Context, l *ledger.Ledger, project, span string) ([]Checked, error) {
+func Verify(ctx context.Context, l *ledger.Ledger, actor ledger.Actor, project, span string) ([]Checked, error) {
 	live, err := l.Live()
 	if err != nil {
 		return nil, err
@@ -52,7 +52,11 @@ func Verify(ctx context.Context, l *ledger.Ledger, project, span string) ([]Chec
 	if err != nil {
 		return nil, err
 	}
-	target, err := m.Fetch(ctx)
+	look := m.Fetch
+	if actor.IsSeat() { // which has no way to the real repository
+		look = m.Target
+	}
+	target, err := look(ctx)
 	if err != nil {
 		return nil, err
 	}

@@ -89,46 +89,39 @@ func inspectCheckout(ctx context.Context, tree git.Repo, gitDir string) (way, er
 	return w, err
 }
 
-// obstacle says why a change to these paths cannot be brought into the checkout now, or returns "".
-func (w way) obstacle(changed []string) string {
+// obstacle says why a change cannot be brought into the checkout now, or returns "".
+func (w way) obstacle(change changes) string {
+	if w.checkout == "" {
+		return ""
+	}
 	if w.busy != "" {
 		return fmt.Sprintf("in the checkout %s, %s; it lands as soon as that is over", w.checkout, w.busy)
 	}
-	if len(w.dirty) == 0 {
-		return ""
-	}
 	// A file is also in the way of a directory of its name, and the other way round.
-	changes, directories := map[string]bool{}, map[string]bool{}
-	for _, file := range changed {
-		changes[file] = true
+	changed, directories := map[string]bool{}, map[string]bool{}
+	for _, file := range change.paths {
+		changed[file] = true
 		for dir := path.Dir(file); dir != "."; dir = path.Dir(dir) {
 			directories[dir] = true
 		}
 	}
-	return w.inTheWay(slices.DeleteFunc(slices.Clone(w.dirty), func(file string) bool {
+	inTheWay := slices.DeleteFunc(slices.Clone(w.dirty), func(file string) bool {
 		clash := directories[file]
 		for ; file != "." && !clash; file = path.Dir(file) {
-			clash = changes[file]
+			clash = changed[file]
 		}
 		return !clash
-	}))
-}
-
-func (w way) inTheWay(paths []string) string {
-	if len(paths) == 0 {
+	})
+	// An ignored file is not among the dirty ones. Where case does not count, a file that is renamed in case alone is no obstacle to itself.
+	for _, file := range change.added {
+		info, err := os.Lstat(filepath.Join(w.checkout, file))
+		if err == nil && !info.IsDir() && !slices.ContainsFunc(change.paths, func(other string) bool { return other != file && strings.EqualFold(other, file) }) {
+			inTheWay = append(inTheWay, file)
+		}
+	}
+	if len(inTheWay) == 0 {
 		return ""
 	}
-	return fmt.Sprintf("the checkout %s has uncommitted work in %s; it lands as soon as that is committed, stashed or moved", w.checkout, listed(paths))
-}
-
-// hiddenObstacle finds what status does not show: ignored files where the commits add tracked ones.
-func (w way) hiddenObstacle(ctx context.Context, mirror git.Repo, base, tip string) (string, error) {
-	if w.checkout == "" {
-		return "", nil
-	}
-	out, err := mirror.Output(ctx, nil, "diff-tree", "-r", "-z", "--name-only", "--no-renames", "--diff-filter=A", base, tip)
-	return w.inTheWay(slices.DeleteFunc(fields(out), func(file string) bool {
-		info, err := os.Lstat(filepath.Join(w.checkout, file))
-		return err != nil || info.IsDir()
-	})), err
+	slices.Sort(inTheWay)
+	return fmt.Sprintf("the checkout %s has uncommitted work in %s; it lands as soon as that is committed, stashed or moved", w.checkout, listed(slices.Compact(inTheWay)))
 }

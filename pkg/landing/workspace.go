@@ -103,9 +103,10 @@ func (w workspace) stillGood(ctx context.Context, last readiness) bool {
 	if last.Recipe != w.recipe() || slices.ContainsFunc(last.Made, func(made string) bool { return !files.Exists(filepath.Join(w.dir, made)) }) {
 		return false
 	}
-	changed, err := changedPaths(ctx, git.At(w.source), last.Commit, w.Commit)
-	return err == nil && !slices.ContainsFunc(changed, func(file string) bool {
-		return strings.Contains(w.Mirror.Project.Setup, file) || slices.ContainsFunc(manifests, func(pattern string) bool {
+	changed, err := changesBetween(ctx, git.At(w.source), last.Commit, w.Commit)
+	words := strings.FieldsFunc(w.Mirror.Project.Setup, func(r rune) bool { return strings.ContainsRune(" \t\n;&|<>()='\"", r) })
+	return err == nil && !slices.ContainsFunc(changed.paths, func(file string) bool {
+		return slices.Contains(words, file) || slices.Contains(words, "./"+file) || slices.ContainsFunc(manifests, func(pattern string) bool {
 			matched, _ := path.Match(pattern, path.Base(file))
 			return matched
 		})

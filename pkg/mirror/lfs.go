@@ -20,9 +20,9 @@ func (m Mirror) largeFileRemote() []string {
 	return []string{"-c", "remote.project.url=" + url, "-c", "lfs.locksverify=false"}
 }
 
-// FetchLargeFiles brings in the Git LFS files of a commit on the target, so that clones get them from the mirror.
+// fetchLargeFiles brings in the Git LFS files of a commit on the target, so that clones get them from the mirror.
 // It does nothing without git-lfs, where they stay pointers for everyone.
-func (m Mirror) FetchLargeFiles(ctx context.Context, commit string) error {
+func (m Mirror) fetchLargeFiles(ctx context.Context, commit string) error {
 	done := filepath.Join(m.Dir, "large-files-at")
 	if last, _ := os.ReadFile(done); string(last) == commit {
 		return nil

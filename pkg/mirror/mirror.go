@@ -75,6 +75,14 @@ func (m Mirror) Fetch(ctx context.Context) (Target, error) {
 		return Target{}, err
 	}
 	defer lock.Close()
+	target, err := m.update(ctx)
+	if err != nil {
+		return target, err
+	}
+	return target, m.fetchLargeFiles(ctx, target.Tip)
+}
+
+func (m Mirror) update(ctx context.Context) (Target, error) {
 	if !m.Exists() {
 		if err := m.create(ctx); err != nil {
 			return Target{}, err
@@ -85,10 +93,18 @@ func (m Mirror) Fetch(ctx context.Context) (Target, error) {
 	if err != nil {
 		return Target{}, err
 	}
+	former, err := m.Resolve(ctx, "refs/heads/"+branch)
+	if err != nil {
+		return Target{}, err
+	}
 	if err := m.fetchInto(ctx, m.Repo, branch); err != nil {
 		return Target{}, err
 	}
-	return m.targetAt(ctx, branch)
+	target, err := m.targetAt(ctx, branch)
+	if err != nil {
+		return target, err
+	}
+	return target, m.noteDropped(context.WithoutCancel(ctx), former, target.Tip)
 }
 
 func (m Mirror) fetchInto(ctx context.Context, repo git.Repo, branch string) error {

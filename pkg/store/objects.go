@@ -2,6 +2,7 @@ package store
 
 import (
 	"bytes"
+	"compress/zlib"
 	"errors"
 	"fmt"
 	"io"
@@ -13,6 +14,7 @@ import (
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/format/objfile"
 	"github.com/go-git/go-git/v5/plumbing/object"
+	gitsync "github.com/go-git/go-git/v5/utils/sync"
 
 	"gitrig/pkg/files"
 )
@@ -20,6 +22,7 @@ import (
 // objects is the repository's object database.
 type objects struct {
 	dir, temp string
+	plain     *zlib.Writer // for the holder of the lock
 
 	mu    sync.Mutex
 	packs map[string]*pack
@@ -152,18 +155,32 @@ type looseObject struct {
 	stored []byte
 }
 
-func compress(o plumbing.EncodedObject) (looseObject, error) {
-	var stored bytes.Buffer
-	writer := objfile.NewWriter(&stored)
-	content, err := o.Reader()
-	if err == nil {
-		err = writer.WriteHeader(o.Type(), o.Size())
+// encodeLoose returns the files for a batch's objects. They are not compressed: each takes a disk block
+// either way until the next repack, and compressing would be a third of the time under the lock.
+func (o *objects) encodeLoose(b batch) ([]looseObject, error) {
+	if o.plain == nil {
+		o.plain, _ = zlib.NewWriterLevel(nil, zlib.NoCompression) // the level is valid
 	}
-	if err == nil {
-		_, err = io.Copy(writer, content)
+	// go-git has no setting for the level, but takes its writer from a pool. Any other that it finds there works too.
+	gitsync.PutZlibWriter(o.plain)
+	defer func() { o.plain = gitsync.GetZlibWriter(nil) }()
+	var encoded []looseObject
+	for id, object := range b.objects {
+		stored := bytes.NewBuffer(make([]byte, 0, object.Size()+64))
+		writer := objfile.NewWriter(stored)
+		content, err := object.Reader()
+		if err == nil {
+			err = writer.WriteHeader(object.Type(), object.Size())
+		}
+		if err == nil {
+			_, err = io.Copy(writer, content)
+		}
+		if err = errors.Join(err, writer.Close()); err != nil {
+			return nil, err
+		}
+		encoded = append(encoded, looseObject{id, stored.Bytes()})
 	}
-	err = errors.Join(err, writer.Close())
-	return looseObject{o.Hash(), stored.Bytes()}, err
+	return encoded, nil
 }
 
 // writeLoose never replaces a sound file, which may be the only synced copy.

@@ -39,7 +39,7 @@ func (s *Store) Update(fn func(*Tx) (Message, error)) error {
 	if err := s.syncLog(log.File, log.mark.Commit); err != nil {
 		return err
 	}
-	if log.mark.Commits >= overdueCommits && log.mark.Commits%dueCommits == 0 {
+	if m := log.mark; m.Commits >= overdueCommits && m.Commits%dueCommits == 0 {
 		if err := s.Upkeep(context.Background()); err != nil {
 			s.warn("%v", err)
 		}
@@ -124,16 +124,11 @@ func (o *objects) write(b batch) ([]looseObject, error) {
 	if len(b.objects) > maxLooseObjects {
 		return nil, o.writePack(b)
 	}
-	var unsynced []looseObject
-	for _, encoded := range b.objects {
-		loose, err := compress(encoded)
-		if err == nil {
-			err = o.writeLoose(loose)
-		}
-		if err != nil {
+	unsynced, err := o.encodeLoose(b)
+	for _, loose := range unsynced {
+		if err := o.writeLoose(loose); err != nil {
 			return nil, err
 		}
-		unsynced = append(unsynced, loose)
 	}
-	return unsynced, nil
+	return unsynced, err
 }

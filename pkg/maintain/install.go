@@ -10,14 +10,14 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
-	"syscall"
-	"time"
 
 	"gitrig/pkg/confine"
 	"gitrig/pkg/fault"
 	"gitrig/pkg/git"
 	"gitrig/pkg/home"
+	"gitrig/pkg/proc"
 	"gitrig/pkg/rig"
+	"gitrig/pkg/seat"
 	"gitrig/pkg/text"
 )
 
@@ -179,7 +179,7 @@ func (c *Candidate) CheckRunning() error {
 	live, _ := rig.Read(c.home.Live())
 	var refusals []error
 	for _, change := range rig.ProviderChanges(live.Seats, c.Report.Rig.Seats) {
-		if !change.Desk && change.To != "" && isRunning(c.home, change.Seat.Name) {
+		if !change.Desk && change.To != "" && seat.Running(c.home, change.Seat.Name) {
 			refusals = append(refusals, fault.Refused.Errorf("%s is running, and its provider would change from %s to %s: run `gitrig drain start REASON` and then `gitrig retool`, or install after `gitrig down`",
 				change.Seat.Name, change.Seat.Provider, change.To))
 		}
@@ -200,14 +200,12 @@ func (c *Candidate) Test(ctx context.Context, output io.Writer) error {
 	}
 	defer os.RemoveAll(dir)
 	_, _ = fmt.Fprintf(output, "running the rig's tests on %s: %s\n", git.Short(c.To), text.Line(command))
-	cmd := exec.CommandContext(ctx, "sh", "-c", command)
+	cmd := exec.Command("sh", "-c", command)
 	cmd.Dir, cmd.Stdout, cmd.Stderr = dir, output, output
-	cmd.SysProcAttr, cmd.WaitDelay = &syscall.SysProcAttr{Setpgid: true}, time.Second
-	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGTERM) }
-	switch err := cmd.Run(); {
+	switch err := proc.Run(ctx, cmd, proc.NewMark()); {
 	case ctx.Err() != nil:
-		return fmt.Errorf("the rig's tests were stopped, and LIVE is as it was: %w", ctx.Err())
-	case err != nil && !errors.Is(err, exec.ErrWaitDelay):
+		return fmt.Errorf("the rig's tests were stopped, and LIVE is as it was: %w", err)
+	case err != nil:
 		return fault.Refused.Errorf("the rig's tests fail on commit %s (`%s`: %w): mend them in DEV and commit", git.Short(c.To), command, err)
 	}
 	return nil

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"gitrig/pkg/rig"
+	"gitrig/pkg/seat"
 )
 
 // Plan is what an install changes.
@@ -55,7 +56,7 @@ func (c *Candidate) describe(ctx context.Context) error {
 	live, _ := rig.Read(c.liveDir)
 	note := func(name string, changes ...string) {
 		if len(changes) > 0 {
-			c.Seats = append(c.Seats, SeatChange{Name: name, Running: isRunning(c.home, name), Changes: changes})
+			c.Seats = append(c.Seats, SeatChange{Name: name, Running: seat.Running(c.home, name), Changes: changes})
 		}
 	}
 	for _, was := range live.Seats {

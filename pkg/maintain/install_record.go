@@ -13,8 +13,6 @@ import (
 // Installed is the journal's record of an install.
 const Installed journal.Kind = "rig.installed"
 
-func isRunning(home.Rig, string) bool { return false }
-
 func recordInstall(h home.Rig, actor string, plan Plan) error {
 	l, err := ledger.Open(h, nil)
 	if err != nil {

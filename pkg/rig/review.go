@@ -3,6 +3,7 @@ package rig
 import (
 	"fmt"
 	"slices"
+	"strings"
 )
 
 // Review checks rig.yaml and every agent, guidance file and skill that a seat uses. Faults stop an install. Notes say
@@ -20,6 +21,11 @@ func (r *Rig) Review() (faults, notes Faults) {
 		}
 		b := r.brief(s, seat)
 		notes = append(notes, b.notes...)
+		for name, value := range b.Env {
+			if looksSecret(name, value) {
+				notes = append(notes, r.SeatFault(seat.Name, "env", "%s looks like a secret, which is now in git and in every backup: write \"${%[1]s}\" to pass your own variable instead", name))
+			}
+		}
 		if seat.Disabled != "" {
 			notes = slices.Concat(notes, b.blocking, b.lacking)
 		} else {
@@ -34,6 +40,12 @@ func (r *Rig) Review() (faults, notes Faults) {
 		return faults.Sorted(), append(notes, lacking...).Sorted()
 	}
 	return append(faults, lacking...).Sorted(), notes.Sorted()
+}
+
+func looksSecret(name, value string) bool {
+	return value != "" && !strings.HasPrefix(value, "${") && slices.ContainsFunc(strings.Split(name, "_"), func(word string) bool {
+		return indexFold([]string{"key", "token", "secret", "password"}, word) >= 0
+	})
 }
 
 // Needs says what the rig still lacks before it can land work.

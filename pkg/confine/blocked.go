@@ -48,6 +48,10 @@ type blockLog struct {
 func (b *blockLog) record(block sandbox.Block) {
 	b.mutex.Lock()
 	defer b.mutex.Unlock()
+	if i := slices.Index(b.order.unasked, block.String()); i >= 0 {
+		b.order.unasked = slices.Delete(b.order.unasked, i, i+1)
+		return
+	}
 	env, version := b.rules.current()
 	if b.logged == nil || version != b.version {
 		b.logged, b.version = map[sandbox.Block]time.Time{}, version

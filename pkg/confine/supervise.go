@@ -39,6 +39,8 @@ type order struct {
 	Path   []string                 `json:"path,omitempty"` // the packages' programs
 	// Cache is where build tools keep their caches, since HOME inside is in memory and is lost.
 	Cache string `json:"cache,omitempty"`
+
+	unasked []string // the first try of each of these is the agent's own, and no news for the operator
 }
 
 // admitAgent adds what the seat's agent needs of the user's. The supervisor has the agent's variables, which say where that is.
@@ -51,7 +53,7 @@ func (o *order) admitAgent() error {
 	if slices.ContainsFunc(o.Policy.Write, func(dir string) bool { return sandbox.Below(dir, needs.Login) }) {
 		return fmt.Errorf("the login %s is in the seat's own directory, where it could be swapped for any file of yours: keep it elsewhere", needs.Login)
 	}
-	o.Reach.Model, o.Policy.Withheld = endpoints(needs.Endpoints...), needs.NotLogin
+	o.Reach.Model, o.unasked, o.Policy.Withheld = endpoints(needs.Endpoints...), endpoints(needs.Unasked...), needs.NotLogin
 	o.Policy.Shared, o.Policy.Planted, o.Policy.Read = []string{needs.Login}, needs.Files, append(o.Policy.Read, needs.Read...)
 	return err
 }

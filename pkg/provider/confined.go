@@ -7,4 +7,6 @@ type Confined struct {
 	Files     map[string][]byte // the user's settings, cut down to what chooses the model's provider
 	Read      []string          // other files that those settings name
 	Endpoints []string          // the web addresses of the model, and of the login's renewal
+	// Unasked are the web addresses that the agent tries once as it starts, and does not need.
+	Unasked []string
 }

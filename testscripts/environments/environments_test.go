@@ -7,4 +7,4 @@ import (
 	"gitrig/testscripts/harness"
 )
 
-func TestScripts(t *testing.T) { harness.Run(t, nil) }
+func TestScripts(t *testing.T) { harness.Run(t, nil, serveHostedAPI) }

@@ -54,11 +54,26 @@ func TestAsAnOrdinaryUser(t *testing.T) {
 	check(t, cmd.Run())
 }
 
+// TestRealAgents runs Claude Code and Codex, confined, against the scripted model.
+func TestRealAgents(t *testing.T) {
+	if !mockmodel.Isolated(t) {
+		return
+	}
+	layNetwork(t)
+	authority := serveWorld(t)
+	t.Chdir("agents")
+	harness.Run(t, harness.Verbs{"model": mockmodel.Verb}, mockmodel.Setup(t), func(env *testscript.Env) error {
+		env.Setenv("SSL_CERT_FILE", authority)
+		env.Setenv("NODE_EXTRA_CA_CERTS", authority)
+		return nil
+	})
+}
+
 func runScripts(t *testing.T) {
 	authority := serveWorld(t)
 	harness.Run(t, harness.Verbs{"listen": listen}, func(env *testscript.Env) error {
 		env.Setenv("UV", harness.Tool(t, "uv"))
-		env.Setenv("CURL_CA_BUNDLE", authority)
+		env.Setenv("SSL_CERT_FILE", authority)
 		env.Setenv("INDEX", serveIndex(env))
 		for _, tool := range []string{"node", "npm"} {
 			path, err := exec.LookPath(tool)
@@ -66,9 +81,30 @@ func runScripts(t *testing.T) {
 				return fmt.Errorf("the tests install npm packages: %w", err)
 			}
 		}
-		return nil
+		return errors.Join(os.WriteFile(filepath.Join(env.WorkDir, "seat.sh"), []byte(seatScript), 0o644),
+			os.WriteFile(filepath.Join(env.WorkDir, ".bin", "inside"), []byte(insideScript), 0o755))
 	})
 }
+
+// seatScript is a seat that builds or approves each ticket, and runs any other message as a command.
+const seatScript = `
+if [ -z "$GITRIG_TICKET" ]; then
+	result=$GITRIG_HOME/$GITRIG_RIG/agents/$GITRIG_SEAT/result
+	sh -c "$(cat)" >"$result" 2>&1
+	echo $? >"$result.code"
+elif [ "$GITRIG_SEAT" = review-a ]; then
+	gitrig ticket approve "$GITRIG_TICKET"
+else
+	echo done >"$GITRIG_TICKET" && git add -A && git commit -qm "Do $GITRIG_TICKET" && gitrig ticket submit "$GITRIG_TICKET"
+fi`
+
+// insideScript is the program "inside SEAT COMMAND", which has such a seat run a command and passes on the result.
+const insideScript = `#!/bin/sh
+result=$GITRIG_HOME/dev/agents/$1/result
+rm -f "$result" "$result.code"
+timeout 120 gitrig send --wait "$1" "$2" >&2 || { gitrig status >&2; echo "the seat did not run it" >&2; kill -9 $$; }
+cat "$result"
+exit "$(cat "$result.code")"`
 
 func check(t *testing.T, errs ...error) {
 	t.Helper()

@@ -3,6 +3,13 @@
 package sandbox
 
 import (
+	"bytes"
+	"crypto/ecdsa"
+	"crypto/elliptic"
+	"crypto/rand"
+	"crypto/tls"
+	"crypto/x509"
+	"crypto/x509/pkix"
 	"encoding/pem"
 	"fmt"
 	"io"
@@ -12,12 +19,13 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
+	"time"
 
 	"github.com/rogpeppe/go-internal/testscript"
 )
 
 const hosts = `127.0.0.1 localhost loopback.example.com
-203.0.113.10 example.com allowed.example.com other.example.com wild.example.com a.wild.example.com files.example.com
+203.0.113.10 example.com allowed.example.com other.example.com wild.example.com a.wild.example.com files.example.com platform.claude.com
 10.7.7.7 private.example.com git.corp.internal
 198.51.100.7 own.example.com
 `
@@ -36,6 +44,10 @@ func layNetwork(t *testing.T) {
 // It returns the file of the certificate.
 func serveWorld(t *testing.T) string {
 	greet := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Host+r.URL.Path == "platform.claude.com/v1/oauth/token" {
+			renewLogin(w, r)
+			return
+		}
 		_, _ = fmt.Fprintf(w, "hello from %s\n", r.Host)
 		if r.URL.Path == "/forever" {
 			_ = http.NewResponseController(w).Flush()
@@ -54,10 +66,33 @@ func serveWorld(t *testing.T) string {
 	}
 	on(3128, http.HandlerFunc(companyProxy)).Start()
 	secure := on(443, greet)
+	secure.TLS = &tls.Config{Certificates: []tls.Certificate{certificate(t)}}
 	secure.StartTLS()
 	file := filepath.Join(t.TempDir(), "authority.pem")
 	check(t, os.WriteFile(file, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: secure.Certificate().Raw}), 0o644))
 	return file
+}
+
+func certificate(t *testing.T) tls.Certificate {
+	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+	check(t, err)
+	template := &x509.Certificate{
+		Subject: pkix.Name{CommonName: "test"}, NotAfter: time.Now().Add(24 * time.Hour), IsCA: true, BasicConstraintsValid: true,
+		DNSNames: []string{"*.example.com", "platform.claude.com"}, IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)},
+	}
+	signed, err := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
+	check(t, err)
+	return tls.Certificate{Certificate: [][]byte{signed}, PrivateKey: key}
+}
+
+// renewLogin stands in for the renewal of a made-up login.
+func renewLogin(w http.ResponseWriter, r *http.Request) {
+	w.Header().Set("Content-Type", "application/json")
+	if body, _ := io.ReadAll(r.Body); !bytes.Contains(body, []byte("made-up-first-refresh")) {
+		http.Error(w, `{"error": "invalid_grant"}`, http.StatusBadRequest)
+		return
+	}
+	_, _ = io.WriteString(w, `{"access_token": "made-up-renewed", "refresh_token": "made-up-second-refresh", "expires_in": 28800, "scope": "user:inference"}`)
 }
 
 func companyProxy(w http.ResponseWriter, r *http.Request) {

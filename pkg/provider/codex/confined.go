@@ -18,6 +18,7 @@ func Confined() (provider.Confined, error) {
 	needs := provider.Confined{
 		Login: userFile("auth.json"), Files: map[string][]byte{userFile("config.toml"): config},
 		Endpoints: []string{"https://api.openai.com", "https://auth.openai.com", "https://chatgpt.com", os.Getenv("OPENAI_BASE_URL")},
+		Unasked:   []string{"https://raw.githubusercontent.com"}, // for an announcement, which no setting turns off
 	}
 	if keys, err := os.ReadFile(userFile(".env")); err == nil {
 		needs.Files[userFile(".env")] = keys

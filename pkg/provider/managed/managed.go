@@ -80,21 +80,12 @@ func (h hosted) Run(ctx context.Context, launch provider.Launch, mail <-chan pro
 
 // deliver runs one message's turn and records its reply. It returns the tokens spent, also after an error.
 func (s *seat) deliver(ctx context.Context, message provider.Message) (tokens int64, err error) {
-	prompt := message.Text
-	if message.Ticket != "" {
-		// The message points at a ticket that the session has no way to read.
-		ticket, err := s.gitrig(ctx, "", "ticket", "show", message.Ticket)
-		if err != nil {
-			return 0, err
-		}
-		prompt += "\n\n" + ticket
-	}
 	session, err := s.session(ctx, message.Ticket)
 	if err != nil {
 		return 0, err
 	}
 	t := &turn{events: &s.events, session: session, mark: "[message " + message.ID + "]", seen: map[string]bool{}}
-	reply, err := t.run(ctx, prompt)
+	reply, err := t.run(ctx, message.Text)
 	if err != nil {
 		if t.ended {
 			err = errors.Join(err, s.forget(message.Ticket))
@@ -106,19 +97,19 @@ func (s *seat) deliver(ctx context.Context, message provider.Message) (tokens in
 		return t.tokens, nil
 	}
 	// A seat that is not building the ticket can still leave its answer there.
-	if _, err = s.gitrig(ctx, reply, "ticket", "close", message.Ticket, "-"); err != nil {
-		_, err = s.gitrig(ctx, reply, "ticket", "note", message.Ticket, "-")
+	if err = s.tell(ctx, "close", message.Ticket, reply); err != nil {
+		err = s.tell(ctx, "note", message.Ticket, reply)
 	}
 	return t.tokens, err
 }
 
-// gitrig runs a command as the seat, which is how every other agent changes a ticket too.
-func (s *seat) gitrig(ctx context.Context, input string, args ...string) (string, error) {
-	var stdout, stderr strings.Builder
-	cmd := provider.Command(ctx, s.launch.Dir, append([]string{s.launch.Binary}, args...))
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(input), &stdout, &stderr
+// tell runs a ticket command as the seat, which is how every other agent changes a ticket too.
+func (s *seat) tell(ctx context.Context, verb, ticket, reply string) error {
+	var stderr strings.Builder
+	cmd := provider.Command(ctx, s.launch.Dir, []string{s.launch.Binary, "ticket", verb, ticket, "-"})
+	cmd.Stdin, cmd.Stderr = strings.NewReader(reply), &stderr
 	if err := cmd.Run(); err != nil {
-		return "", fmt.Errorf("gitrig %s: %w: %s", strings.Join(args, " "), err, stderr.String())
+		return fmt.Errorf("recording the reply on %s: %w: %s", ticket, err, stderr.String())
 	}
-	return stdout.String(), nil
+	return nil
 }

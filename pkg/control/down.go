@@ -12,6 +12,7 @@ import (
 	"gitrig/pkg/files"
 	"gitrig/pkg/home"
 	"gitrig/pkg/journal"
+	"gitrig/pkg/landing"
 	"gitrig/pkg/ledger"
 	"gitrig/pkg/proc"
 	"gitrig/pkg/provider"
@@ -31,7 +32,9 @@ func Down(ctx context.Context, h home.Rig) error {
 	if err := os.RemoveAll(intentPath(h)); err != nil {
 		return err
 	}
-	if err := errors.Join(stop(h, KeeperCommand), stop(h, TickCommand), stop(h, KeeperCommand), stopSeats(ctx, h)); err != nil || !wasUp {
+	// A tick may start a keeper just as the first is being stopped.
+	err := errors.Join(stop(h, KeeperCommand), stop(h, TickCommand), stop(h, KeeperCommand), stopSeats(ctx, h))
+	if landing.Sweep(h); err != nil || !wasUp {
 		return err
 	}
 	l, err := ledger.Open(h, nil)

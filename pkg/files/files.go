@@ -8,6 +8,8 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+
+	"github.com/gofrs/flock"
 )
 
 // Write replaces path, creating its directory. It does not sync: use it for what can be made again.
@@ -65,4 +67,13 @@ func ReadJSON[T any](path string) (T, error) {
 func Exists(path string) bool {
 	_, err := os.Lstat(path)
 	return err == nil
+}
+
+// Lock waits for a lock file, which stays in place and which no child inherits.
+func Lock(path string) (unlock func(), err error) {
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return nil, err
+	}
+	lock := flock.New(path)
+	return func() { _ = lock.Close() }, lock.Lock()
 }

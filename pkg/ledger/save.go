@@ -24,6 +24,9 @@ func (c *Change) Save(t *ticket.Ticket, kind journal.Kind, why string) {
 func (c *Change) SaveWith(t *ticket.Ticket, entry journal.Entry) {
 	loaded := c.loaded[t.ID]
 	was := loaded.saved
+	if was == ticket.Landing && t.State != ticket.Landing {
+		c.fail(c.checkNotPushing(t))
+	}
 	entry.Ticket, entry.Seat = t.ID, t.Seat
 	if t.State != was {
 		entry.From, entry.To = string(was), string(t.State)

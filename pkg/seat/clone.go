@@ -61,16 +61,32 @@ func (c Clone) Ensure(ctx context.Context) error {
 	if !c.cell.Admits(c.Mirror.Name) {
 		return fault.Refused.Errorf("environment %s of %s is not available in project %s: change it with `gitrig env edit`", c.Seat.Environment, c.Seat.Name, c.Mirror.Name)
 	}
+	if c.Exists() && c.isSetUp() {
+		return nil
+	}
+	unlock, err := files.Lock(c.home.Private("locks", "clone-"+c.Seat.Name+"-"+c.Mirror.Name))
+	if err != nil {
+		return err
+	}
+	defer unlock()
 	if !c.Exists() {
 		if err := c.create(ctx); err != nil {
 			return fmt.Errorf("cloning %s: %w", c.Mirror.Name, err)
 		}
 	}
-	if done, _ := os.ReadFile(c.setUpMark()); string(done) == c.Mirror.Project.Setup || c.Mirror.Project.Setup == "" {
+	if c.isSetUp() {
 		return nil
 	}
-	return c.SetUp(ctx)
+	return c.setUp(ctx)
 }
+
+func (c Clone) isSetUp() bool {
+	done, _ := os.ReadFile(c.setUpMark())
+	return string(done) == c.Mirror.Project.Setup || c.Mirror.Project.Setup == ""
+}
+
+// ForgetSetUp makes the next Ensure run the set-up again.
+func (c Clone) ForgetSetUp() error { return os.RemoveAll(c.setUpMark()) }
 
 // ReceiveCommand is the hidden command that takes a seat's pushes for the mirror.
 const ReceiveCommand = "receive-pack"
@@ -107,9 +123,7 @@ func (c Clone) create(ctx context.Context) error {
 	if branch := c.Mirror.Project.Branch; branch != "" {
 		args = append(args, "--branch", branch)
 	}
-	// The mirror has no large files of its own, so they stay pointers until set-up asks for them.
-	maker := git.Repo{Dir: c.home.Dir, Env: []string{"GIT_LFS_SKIP_SMUDGE=1"}}
-	if err := maker.Do(ctx, append(args, "--", c.Mirror.Dir, draft)...); err != nil {
+	if err := git.At(c.home.Dir).Do(ctx, append(args, "--", c.Mirror.Dir, draft)...); err != nil {
 		return err
 	}
 	if err := os.MkdirAll(filepath.Dir(c.Dir), 0o700); err != nil {
@@ -131,8 +145,7 @@ func (c Clone) MoveAside() (string, error) {
 	return place, os.Rename(c.Dir, place)
 }
 
-// SetUp runs the project's set-up command in the clone.
-func (c Clone) SetUp(ctx context.Context) error {
+func (c Clone) setUp(ctx context.Context) error {
 	env, err := Environ(c.home, c.live, c.Seat)
 	if err != nil {
 		return err

@@ -60,10 +60,7 @@ func Environ(h home.Rig, r *rig.Rig, s rig.Seat) ([]string, error) {
 // AgentEnviron is Environ after the variables by which the seat's agent finds the user's login.
 func AgentEnviron(h home.Rig, r *rig.Rig, s rig.Seat) ([]string, error) {
 	env, err := Environ(h, r, s)
-	if account, ok := ProviderOf(s.Provider).(provider.Account); ok {
-		env = append(inherit(account.Needs().Variables), env...)
-	}
-	return env, err
+	return append(LoginEnviron(s.Provider), env...), err
 }
 
 // ProviderOf returns the driver for a kind of agent, or nil if it has none.

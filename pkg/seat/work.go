@@ -162,15 +162,19 @@ func (c Clone) Unsaved(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if !w.Clean() {
-		return "uncommitted changes", nil
-	}
 	tips, err := c.tips(ctx, w)
+	var snapshot string
+	if err == nil && !w.Clean() {
+		snapshot, err = c.snapshot(ctx, w)
+	}
 	if err != nil {
 		return "", err
 	}
-	if missing, err := c.lacking(ctx, tips); err != nil || len(missing) == 0 {
+	switch missing, err := c.lacking(ctx, append(tips, snapshot)); {
+	case err != nil || len(missing) == 0:
 		return "", err
+	case slices.Contains(missing, snapshot):
+		return "uncommitted changes", nil
 	}
 	return "commits or stashes that are not pushed", nil
 }

@@ -13,6 +13,8 @@ import (
 	"gitrig/pkg/ledger"
 	"gitrig/pkg/notice"
 	"gitrig/pkg/question"
+	"gitrig/pkg/seat"
+	"gitrig/pkg/text"
 	"gitrig/pkg/ticket"
 )
 
@@ -65,6 +67,15 @@ type Item struct {
 	priority int
 }
 
+// Headline is the item in one line.
+func (i Item) Headline() string {
+	const most = 300
+	if i.Kind == Question {
+		return text.Clip(text.Line(i.Text), most)
+	}
+	return text.Clip(text.Line(i.Title), most)
+}
+
 // Answerable reports whether the item takes an answer.
 func (i Item) Answerable() bool { return i.Question != nil && i.State == ticket.Parked }
 
@@ -83,6 +94,8 @@ type Inbox struct {
 	Deferred    []Item  `json:"deferred"`
 	Following   []Item  `json:"following"`
 	Blocked     []Cause `json:"blocked"`
+	// Unsupervised is set while no tick runs, so that nothing moves by itself.
+	Unsupervised bool `json:"unsupervised"`
 	// Expires is when time alone will move an item to another list. It is zero if that never happens.
 	Expires time.Time `json:"-"`
 
@@ -130,6 +143,9 @@ func Load(l *ledger.Ledger) (*Inbox, error) {
 	if err != nil {
 		return nil, err
 	}
+	if s.Unsupervised = seat.Supervision(l.Home).PID == 0; !s.Unsupervised {
+		s.waits(seat.Waits(l.Home))
+	}
 	if err := cmp.Or(s.holds(), s.causes()); err != nil {
 		return nil, err
 	}
@@ -173,8 +189,8 @@ func (s *survey) waiting() ([]Item, error) {
 			item.Status = s.status(t)
 			items = append(items, item)
 		} else if n.queue == ledger.Building || n.queue == ledger.InReview {
-			seat := s.graph.summary(int32(at)).Seat
-			bySeat[seat] = append(bySeat[seat], int32(at))
+			holder := s.graph.summary(int32(at)).Seat
+			bySeat[holder] = append(bySeat[holder], int32(at))
 		}
 	}
 	for _, n := range s.notices {

@@ -10,6 +10,7 @@ import (
 	"gitrig/pkg/fault"
 	"gitrig/pkg/ledger"
 	"gitrig/pkg/question"
+	"gitrig/pkg/seat"
 	"gitrig/pkg/text"
 	"gitrig/pkg/ticket"
 )
@@ -129,6 +130,25 @@ func (s *survey) holds() error {
 	}
 	s.condition(Cause{Key: "hold-" + string(hold.Kind), Title: hold.String(), Status: "set by the operator", Owner: ledger.Operator.Name, Changed: hold.Since}, ready)
 	return nil
+}
+
+// waits adds what the tick has explained, one cause for each reason. A ticket's turn in a line is no cause.
+func (s *survey) waits(waits []seat.Wait) {
+	stopped := map[string][]int32{}
+	for _, wait := range waits {
+		if at, known := s.graph.byID[wait.Ticket]; known && wait.NeedsOperator {
+			stopped[wait.Reason] = append(stopped[wait.Reason], at)
+		} else if wait.Ticket == "" {
+			for at, n := range s.graph.nodes {
+				if n.queue == ledger.Landing && s.graph.summary(int32(at)).Project == wait.Project {
+					stopped[wait.Reason] = append(stopped[wait.Reason], int32(at))
+				}
+			}
+		}
+	}
+	for reason, nodes := range stopped {
+		s.condition(Cause{Key: "wait-" + question.Fingerprint(reason), Title: reason, Status: "as the tick last saw it"}, nodes)
+	}
 }
 
 // causes adds the tickets and cycles at the root of each wait, and counts what every cause holds up.

@@ -33,12 +33,13 @@ func readGraph(view ledger.View) (*graph, error) {
 			if err != nil {
 				return nil, err
 			}
-			at := g.ticketNode(between(row, `{"id":"`, '"'))
+			id, waiting := cutRow(row)
+			at := g.ticketNode(id)
 			g.nodes[at].queue, g.nodes[at].row = queue, slices.Clone(row)
 			if queue != ledger.Blocked && queue != ledger.Parked {
 				continue
 			}
-			for id := range bytes.SplitSeq(between(row, `,"waiting":[`, ']'), []byte(",")) {
+			for id := range bytes.SplitSeq(waiting, []byte(",")) {
 				if len(id) > 0 {
 					g.link(g.ticketNode(bytes.Trim(id, `"`)), at)
 				}
@@ -48,10 +49,13 @@ func readGraph(view ledger.View) (*graph, error) {
 	return g, nil
 }
 
-// between cuts a value from a row. A key cannot be mistaken for text, as quotes in JSON strings are escaped.
-func between(row []byte, key string, end byte) []byte {
-	_, rest, _ := bytes.Cut(row, []byte(key))
-	return rest[:max(0, bytes.IndexByte(rest, end))]
+// cutRow takes two values from a summary. A key cannot be mistaken for text, as quotes in JSON strings are escaped.
+func cutRow(row []byte) (id, waiting []byte) {
+	between := func(key string, end byte) []byte {
+		_, rest, _ := bytes.Cut(row, []byte(key))
+		return rest[:max(0, bytes.IndexByte(rest, end))]
+	}
+	return between(`{"id":"`, '"'), between(`,"waiting":[`, ']')
 }
 
 func (g *graph) ticketNode(id []byte) int32 {

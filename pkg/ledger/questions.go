@@ -29,8 +29,8 @@ func (v View) Question(t *ticket.Ticket) (*question.Question, error) {
 	return &q, nil
 }
 
-// Questions returns the questions that stand, oldest first, and the ids of the tickets that have moved on from theirs.
-func (v View) Questions() (standing []question.Question, lapsed []string, err error) {
+// Questions returns the questions that stand, oldest first, and those whose tickets have moved on.
+func (v View) Questions() (standing, lapsed []question.Question, err error) {
 	all, err := All[question.Question](v, question.Dir)
 	for _, q := range all {
 		t, err := v.lookUp(q.Ticket)
@@ -40,7 +40,7 @@ func (v View) Questions() (standing []question.Question, lapsed []string, err er
 		case t != nil && q.Stands(t):
 			standing = append(standing, q)
 		default:
-			lapsed = append(lapsed, q.Ticket)
+			lapsed = append(lapsed, q)
 		}
 	}
 	slices.SortStableFunc(standing, func(a, b question.Question) int { return a.Asked.Compare(b.Asked) })
@@ -65,6 +65,16 @@ func (v View) OpenQuestion(t *ticket.Ticket) (*question.Question, error) {
 // remark adds a note that the ticket's next holder must have, whatever its count of notes.
 func (c *Change) remark(t *ticket.Ticket, format string, args ...any) {
 	t.Notes = append(t.Notes, ticket.Note{By: c.Actor.Name, At: c.Now, Text: fmt.Sprintf(format, args...)})
+}
+
+// RecallJobs drops the mail that still waits to ask a seat to review or repair a question, which would waste a turn.
+// The actor's own is being read, and is settled as any other.
+func (c *Change) RecallJobs(q question.Question) {
+	for _, given := range q.Given {
+		if given.Seat != c.Actor.Name || c.Actor.ByOperator {
+			c.fail(c.Settle(mail.Message{To: given.Seat, Number: given.Message}, journal.MailDropped, "the question on "+q.Ticket+" has moved on"))
+		}
+	}
 }
 
 // AskQuestion parks a ticket with a question for the operator.
@@ -96,6 +106,9 @@ func (r AskQuestion) Apply(c *Change) (Reply, error) {
 		}
 		c.remark(t, "Question for the operator: %s", draft)
 		c.Save(t, question.Asked, q.Text)
+		if standing != nil {
+			c.RecallJobs(*standing)
+		}
 		c.Clear(notice.Cause{Kind: notice.Parked, Subject: t.ID})
 		c.Put(question.Path(t.ID), q)
 		return nil
@@ -123,6 +136,7 @@ func (r ReviewQuestion) Apply(c *Change) (Reply, error) {
 		if err != nil {
 			return err
 		}
+		defer c.RecallJobs(*q)
 		if err := q.Judge(by.Name, strings.ToLower(r.Digest), r.Reason, c.Now); err != nil {
 			return err
 		}
@@ -163,6 +177,7 @@ func (r WithdrawQuestion) Apply(c *Change) (Reply, error) {
 		if err := cmp.Or(ticket.CheckText("the reason", r.Reason), q.CheckWithdrawer(by)); err != nil {
 			return err
 		}
+		defer c.RecallJobs(*q)
 		c.Delete(question.Path(t.ID))
 		c.remark(t, "The question is withdrawn, with no answer from the operator: %s", r.Reason)
 		if question.Parks(t) && q.Before == nil {
@@ -216,6 +231,7 @@ func (r AnswerQuestion) Apply(c *Change) (Reply, error) {
 		case r.Version != "" && r.Version != q.Version(t):
 			return fault.Refused.Errorf("ticket %s or its question has changed since you read it: read it again", t.ID)
 		}
+		defer c.RecallJobs(*q)
 		q.Answer, q.Given = &question.Answer{Text: r.Text, At: c.Now, Version: q.Version(t)}, nil
 		c.Put(question.AnsweredPath(t.ID), append(answered, *q))
 		c.Delete(question.Path(t.ID))

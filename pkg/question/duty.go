@@ -23,6 +23,8 @@ const (
 type Assignment struct {
 	Seat string    `json:"seat"`
 	At   time.Time `json:"at"`
+	// Message is the number of the mail that asked it.
+	Message int64 `json:"message"`
 }
 
 // WaitsForSeat reports whether a seat has to be asked to move the question on.

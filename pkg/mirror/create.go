@@ -3,12 +3,10 @@ package mirror
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
 
-	"gitrig/pkg/fault"
 	"gitrig/pkg/files"
 	"gitrig/pkg/git"
 )
@@ -51,21 +49,16 @@ func (m Mirror) create(ctx context.Context) error {
 	if err := os.MkdirAll(m.home.Mirrors(), 0o700); err != nil {
 		return err
 	}
-	outside := git.At(m.home.Mirrors())
-	heads, err := outside.Run(ctx, "ls-remote", "--symref", "--", m.Project.Repo, "HEAD", "refs/heads/*", "refs/remotes/origin/HEAD")
+	target, err := m.Reach(ctx)
 	if err != nil {
-		return fmt.Errorf("project %s: cannot read its repository; check `repo` in gitrig.yaml and your access to it: %w", m.Name, err)
+		return err
 	}
-	branch, tip := m.pickBranch(heads)
-	if tip == "" {
-		return fault.Invalid.Errorf("project %s: its repository has no branch %s: make a first commit there, or set `branch` in gitrig.yaml", m.Name, branch)
-	}
-	format := map[int]string{40: "sha1", 64: "sha256"}[len(tip)]
+	format := map[int]string{40: "sha1", 64: "sha256"}[len(target.Tip)]
 	draft := git.At(m.Dir + ".new")
 	if err := os.RemoveAll(draft.Dir); err != nil {
 		return err
 	}
-	if err := outside.Do(ctx, "init", "--quiet", "--bare", "--template=", "--object-format="+format, "--initial-branch="+branch, draft.Dir); err != nil {
+	if err := git.At(m.home.Mirrors()).Do(ctx, "init", "--quiet", "--bare", "--template=", "--object-format="+format, "--initial-branch="+target.Branch, draft.Dir); err != nil {
 		return err
 	}
 	initial, err := os.ReadFile(filepath.Join(draft.Dir, "config"))
@@ -78,7 +71,7 @@ func (m Mirror) create(ctx context.Context) error {
 	if err := files.Write(filepath.Join(draft.Dir, "hooks", "pre-receive"), []byte(receiveHook), 0o755); err != nil {
 		return err
 	}
-	if err := m.fetchInto(ctx, draft, branch); err != nil {
+	if err := m.fetchInto(ctx, draft, target.Branch); err != nil {
 		return err
 	}
 	return os.Rename(draft.Dir, m.Dir)

@@ -15,6 +15,7 @@ import (
 
 	"gitrig/pkg/files"
 	"gitrig/pkg/rig"
+	"gitrig/pkg/seat"
 )
 
 func environmentSections() []section {
@@ -63,7 +64,6 @@ func sandboxes(b *bench) {
 }
 
 // cachedEnvironment times `up` until a seat is idle, with and without an environment whose package is installed.
-// Each start has a new tick, so the sandbox's self-test is in the figure.
 func cachedEnvironment(b *bench) {
 	open, confined := b.rig(scriptedSeats(1, rig.Builder, "true")...), b.rig(scriptedSeats(1, rig.Builder, "true")...)
 	var wheel bytes.Buffer
@@ -84,9 +84,9 @@ func cachedEnvironment(b *bench) {
 		r.run("gitrig", "up")
 		r.awaitIdle()
 		defer r.run("gitrig", "down")
-		return time.Since(began)
+		return seat.Load(r.home, "builder-s0").Since.Sub(began)
 	}
-	// The first start also makes the clone.
+	// The first start also makes the clone, and runs the self-test.
 	start(open)
 	start(confined)
 	var without, with []time.Duration

@@ -14,11 +14,11 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync/atomic"
 
 	"github.com/kballard/go-shellquote"
 
 	"gitrig/pkg/environment"
+	"gitrig/pkg/files"
 	"gitrig/pkg/home"
 	"gitrig/pkg/rig"
 	"gitrig/pkg/sandbox"
@@ -89,19 +89,20 @@ func digest(parts ...any) string {
 	return fmt.Sprintf("%.8x", sha256.Sum256(fmt.Appendf(nil, "%q", parts)))
 }
 
-// proven spares a long-lived process the self-test after it has passed. A launch fails closed in any case.
-var proven atomic.Bool
-
 // Prepare proves that this machine can enforce the environment, and installs the packages that are not yet cached.
 func (c *Cell) Prepare(ctx context.Context, progress io.Writer) error {
 	if c == nil {
 		return nil
 	}
-	if !proven.Load() {
+	// A pass is remembered, as each launch fails closed by itself in any case.
+	proof, installation := c.home.Work("sandbox-proven"), sandbox.Installation()
+	if proven, _ := os.ReadFile(proof); string(proven) != installation {
 		if err := sandbox.SelfTest(ctx); err != nil {
 			return err
 		}
-		proven.Store(true)
+		if err := files.Write(proof, []byte(installation), 0o600); err != nil {
+			return err
+		}
 	}
 	return c.InstallPackages(ctx, progress)
 }

@@ -23,9 +23,10 @@ import (
 
 // entry tells the first process inside what to open and what to run.
 type entry struct {
-	Listen []string // the proxy's listener comes after these
-	Open   []string
-	Plant  map[string][]byte
+	Outside map[string]string // the namespaces that it must not be in
+	Listen  []string          // the proxy's listener comes after these
+	Open    []string
+	Plant   map[string][]byte
 	// Dir, Argv and Env need not be UTF-8. The lists are joined by NUL.
 	Dir, Argv, Env []byte
 }
@@ -55,7 +56,7 @@ func newChannel() (outer, inner *os.File, err error) {
 
 // connect is the outer end. It returns the command's process, and what to call once that has exited.
 func connect(channel *os.File, p Policy, argv []string, locals []localListener) (command *os.Process, finish func() error, err error) {
-	e := entry{Plant: p.Planted, Dir: []byte(p.Dir), Argv: []byte(strings.Join(argv, "\x00")), Env: []byte(strings.Join(p.Env, "\x00"))}
+	e := entry{Outside: namespaces(), Plant: p.Planted, Dir: []byte(p.Dir), Argv: []byte(strings.Join(argv, "\x00")), Env: []byte(strings.Join(p.Env, "\x00"))}
 	for _, local := range locals {
 		e.Listen = append(e.Listen, local.address.String())
 	}
@@ -132,6 +133,11 @@ func enter() error {
 	if err := json.NewDecoder(channel).Decode(&e); err != nil {
 		return err
 	}
+	for kind, namespace := range namespaces() {
+		if namespace == e.Outside[kind] {
+			return fmt.Errorf("bwrap gave the sandbox no %s namespace of its own", kind)
+		}
+	}
 	for path, data := range e.Plant {
 		if err := os.WriteFile(path, data, 0o600); err != nil {
 			return err
@@ -166,6 +172,14 @@ func enter() error {
 	}
 	env := withProxy(strings.Split(string(e.Env), "\x00"), &url.URL{Scheme: "http", Host: proxy}, "/tmp")
 	return become(string(e.Dir), strings.Split(string(e.Argv), "\x00"), env)
+}
+
+func namespaces() map[string]string {
+	current := map[string]string{}
+	for _, kind := range []string{"net", "mnt", "pid"} {
+		current[kind], _ = os.Readlink("/proc/self/ns/" + kind)
+	}
+	return current
 }
 
 // become replaces this process with the command, which inherits no descriptor but its standard streams.

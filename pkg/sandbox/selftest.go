@@ -26,6 +26,20 @@ func SelfTest(ctx context.Context) error {
 	return nil
 }
 
+// Installation describes the programs and the boot that a self-test speaks for.
+func Installation() string {
+	boot, _ := os.ReadFile("/proc/sys/kernel/random/boot_id")
+	self, _ := os.Executable()
+	bwrap, _ := exec.LookPath("bwrap")
+	described := string(boot)
+	for _, program := range []string{self, bwrap} {
+		if info, err := os.Stat(program); err == nil {
+			described += fmt.Sprintln(program, info.Size(), info.ModTime().UnixNano())
+		}
+	}
+	return described
+}
+
 // check sets out a file, a port and a socket, and has a sandbox try them.
 func check() error {
 	self, err := os.Executable()

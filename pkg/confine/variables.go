@@ -57,6 +57,14 @@ func (c *Cell) listed(env []string) []string {
 		env = own
 	}
 	kept := append(Inherited(), "PATH", "TERM", "CI", "GIT_TERMINAL_PROMPT", "GIT_OPTIONAL_LOCKS", "GITRIG_HOME", "GITRIG_RIG", "GITRIG_LIVE")
+	for _, project := range c.rig.Projects {
+		for name, value := range project.GateEnv {
+			// The operator wrote this value into the rig's files, which every seat reads.
+			if os.Getenv(name) == value {
+				kept = append(kept, name)
+			}
+		}
+	}
 	return slices.DeleteFunc(slices.Clone(env), func(entry string) bool {
 		name, _, _ := strings.Cut(entry, "=")
 		_, seats := c.seat.Env[name]

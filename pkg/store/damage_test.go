@@ -288,3 +288,26 @@ func TestWritersReadersAndRepacksTogether(t *testing.T) {
 		t.Errorf("warnings with nothing wrong: %q", f.warnings)
 	}
 }
+
+func TestUpkeepPacksOnlyWhenDue(t *testing.T) {
+	f := create(t, t.TempDir())
+	loose := func() bool {
+		check(t, f.Upkeep(t.Context()))
+		found, _ := filepath.Glob(f.gitPath("objects", "??", "*"))
+		return len(found) > 0
+	}
+	f.put("t/small", "k v")
+	if !loose() {
+		t.Error("one small commit was packed")
+	}
+	for i := range 2 {
+		f.put("large", strings.Repeat(strconv.Itoa(i), dueLogBytes/2))
+	}
+	if loose() {
+		t.Error("a full log was not packed")
+	}
+	if m, err := f.readMark(); err != nil || m.Commits != 0 || m.End > 2*recordsAt {
+		t.Errorf("the log was not trimmed: %+v, %v", m, err)
+	}
+	f.sound(t)
+}

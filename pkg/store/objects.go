@@ -31,7 +31,7 @@ type objects struct {
 }
 
 // maxHeldEntries bounds the memory that a long-lived reader spends on decoded trees.
-const maxHeldEntries = 1 << 17
+const maxHeldEntries = 1 << 16
 
 func newObject(kind plumbing.ObjectType, data []byte) *plumbing.MemoryObject {
 	o := &plumbing.MemoryObject{}

@@ -47,10 +47,11 @@ type Store struct {
 	opts    Options
 	objects *objects
 
-	writer  sync.Mutex                    // queues this process's writers, so that only one waits in the kernel
-	latest  atomic.Pointer[Snapshot]      // saves reading the same commit again
-	durable atomic.Pointer[plumbing.Hash] // a commit known to be on disk
-	warned  sync.Map
+	writer     sync.Mutex                    // queues this process's writers, so that only one waits in the kernel
+	latest     atomic.Pointer[Snapshot]      // saves reading the same commit again
+	durable    atomic.Pointer[plumbing.Hash] // a commit known to be on disk
+	packFailed atomic.Pointer[time.Time]
+	warned     sync.Map
 }
 
 // Open opens the store in dir. After a reboot it first replays the redo log. Reading needs no write access.

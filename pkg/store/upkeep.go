@@ -21,6 +21,8 @@ const (
 	dueLogBytes = 16 << 20
 	// With the tick stopped nobody calls Upkeep, so past this a writer does.
 	overdueCommits = 10 * dueCommits
+	// On a full disk every try would pack all the objects again before it failed.
+	packRetry = 5 * time.Minute
 )
 
 // git runs the git program on the store, unswayed by the user's own settings.
@@ -28,13 +30,22 @@ func (s *Store) git() git.Repo {
 	return git.Repo{Dir: s.dir, Env: []string{"GIT_DIR=.git", "GIT_CONFIG_GLOBAL=" + os.DevNull, "GIT_CONFIG_NOSYSTEM=1"}}
 }
 
-// Upkeep packs the repository and trims the redo log, if that is due. Otherwise it costs one small read.
-// Writers wait only for its last step.
+// Upkeep finishes the work of a writer that was killed, and packs the repository and trims the redo log if
+// that is due. Otherwise it costs two small reads. Writers wait only for the last step of the packing.
 func (s *Store) Upkeep(ctx context.Context) error {
-	if m, err := s.readMark(); err == nil && m.Commits < dueCommits && m.End < dueLogBytes {
+	m, err := s.readMark()
+	if tip, _ := s.readRef(); err != nil || m.Commit != tip {
+		if m, err = s.settledMark(); err != nil {
+			return err
+		}
+	}
+	if failed := s.packFailed.Load(); (m.Commits < dueCommits && m.End < dueLogBytes) || (failed != nil && time.Since(*failed) < packRetry) {
 		return nil
 	}
-	return s.Pack(ctx)
+	if err = s.Pack(ctx); err != nil {
+		s.packFailed.Store(new(time.Now()))
+	}
+	return err
 }
 
 // Pack does the upkeep now, unless another process is at it.
@@ -50,12 +61,16 @@ func (s *Store) Pack(ctx context.Context) error {
 	return nil
 }
 
-func (s *Store) checkpoint(ctx context.Context) error {
-	var noted mark
-	err := s.exclusively(func(log *redoLog, _ *Snapshot) error {
-		noted = log.mark
+func (s *Store) settledMark() (m mark, err error) {
+	err = s.exclusively(func(log *redoLog, _ *Snapshot) error {
+		m = log.mark
 		return nil
 	})
+	return m, err
+}
+
+func (s *Store) checkpoint(ctx context.Context) error {
+	noted, err := s.settledMark()
 	if err != nil {
 		return err
 	}

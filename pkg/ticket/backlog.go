@@ -91,6 +91,9 @@ func ReadBacklog(file string, saved []byte) (Backlog, error) {
 	}
 	r := backlogReader{lineOf: map[string]int{}, repeats: map[string]int{}, ignored: map[string]int{}}
 	var bad []error
+	if bytes.IndexByte(data, '\n') < 0 {
+		data = bytes.ReplaceAll(data, []byte("\r"), []byte("\n"))
+	}
 	for line := range bytes.Lines(data) {
 		r.line++
 		if line = bytes.TrimSpace(line); len(line) == 0 {
@@ -112,6 +115,9 @@ func ReadBacklog(file string, saved []byte) (Backlog, error) {
 	}
 	for _, what := range slices.Sorted(maps.Keys(r.ignored)) {
 		b.Remarks = append(b.Remarks, fmt.Sprintf("%s: ignored %s on %s", file, what, text.Count(r.ignored[what], "line")))
+	}
+	if len(r.items) == 0 {
+		b.Remarks = append(b.Remarks, file+" holds no tickets: if it is an export, check that the export worked")
 	}
 	b.Items = r.items
 	slices.SortStableFunc(b.Items, func(x, y Item) int { return x.created.Compare(y.created) })
@@ -154,7 +160,7 @@ func (r *backlogReader) read(data []byte) error {
 		return fmt.Errorf("it has more than %d comments: remove some", MaxNotes)
 	}
 	priority := cmp.Or(strings.TrimSpace(string(line.Priority)), strconv.Itoa(DefaultPriority))
-	if item.Priority, err = strconv.Atoi(strings.TrimPrefix(strings.ToUpper(priority), "P")); err != nil {
+	if item.Priority, err = strconv.Atoi(strings.TrimSuffix(strings.TrimPrefix(strings.ToUpper(priority), "P"), ".0")); err != nil {
 		return fmt.Errorf("priority %q is not a whole number: use 0 (first) to %d (last)", line.Priority, LowestPriority)
 	}
 	if item.Draft, err = item.Clean(); err != nil {

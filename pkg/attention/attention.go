@@ -95,7 +95,7 @@ type Inbox struct {
 	Following   []Item  `json:"following"`
 	Blocked     []Cause `json:"blocked"`
 	// Unsupervised is set while no tick runs, so that nothing moves by itself.
-	Unsupervised bool `json:"unsupervised"`
+	Unsupervised bool `json:"-"`
 	// Expires is when time alone will move an item to another list. It is zero if that never happens.
 	Expires time.Time `json:"-"`
 

@@ -95,7 +95,7 @@ const MaxDeferral = 366 * 24 * time.Hour
 func ParseUntil(when string, now time.Time) (time.Time, error) {
 	until, ok := parseUntil(strings.ToLower(strings.Join(strings.Fields(when), " ")), now)
 	switch {
-	case !ok:
+	case !ok || strings.TrimSpace(when) == "":
 		return until, fault.Invalid.Errorf("%q is not a time: write 2h, 3d, 17:30, tomorrow, monday or %s", when, now.AddDate(0, 0, 7).Format(time.DateOnly))
 	case !until.After(now):
 		return until, fault.Invalid.Errorf("%q has passed: give a later time", when)

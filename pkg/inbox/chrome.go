@@ -93,29 +93,35 @@ func (f *frame) strip(y int, labels []string, active int, marked style, choose f
 	return line
 }
 
-// status is the last message, or else what waits out of sight.
+// status is the last message, and in the room that it leaves, what waits out of sight.
 func (m *model) status(f *frame) []styled {
 	const most = 3
 	d := &document{theme: f.theme, width: m.width - 2}
-	switch {
-	case m.message.text != "":
-		d.text(m.message.style, m.message.text)
-	case m.loadErr != nil:
+	if m.message.text == "" && m.loadErr != nil {
 		d.text(f.bad, "✗ What you see may be out of date: "+m.loadErr.Error())
-	default:
-		var line styled
-		if n := len(m.retained.rows); n > 0 {
-			line += f.warn.f("%s (!)", text.Count(n, "retained answer")) + "   "
-		}
-		if m.inbox != nil && len(m.inbox.AgentReview) > 0 {
-			line += f.dim.f("Agent review: %d (v)", len(m.inbox.AgentReview)) + "   "
-		}
-		if m.inbox != nil && m.inbox.Unsupervised {
-			line += f.warn.of("The rig is not running (gitrig up)")
-		}
-		d.add(clip(line, d.width))
+	} else {
+		d.text(m.message.style, m.message.text)
 	}
-	return d.lines[:min(most, len(d.lines))]
+	lines := d.lines[:min(most, len(d.lines))]
+	last := &lines[len(lines)-1]
+	var asides styled
+	mention := func(aside styled) {
+		if width(*last+asides+aside)+3 <= d.width {
+			asides += "   " + aside
+		}
+	}
+	// An answer that is still being typed is no cause for a warning.
+	if _, editing := m.top().(*editor); len(m.retained.rows) > 0 && !editing {
+		mention(f.warn.f("%s (!)", text.Count(len(m.retained.rows), "retained answer")))
+	}
+	if m.inbox != nil && len(m.inbox.AgentReview) > 0 {
+		mention(f.dim.f("Agent review: %d (v)", len(m.inbox.AgentReview)))
+	}
+	if m.inbox != nil && m.inbox.Unsupervised {
+		mention(f.warn.of("The rig is not running"))
+	}
+	*last = fit(*last, d.width-width(asides)) + asides
+	return lines
 }
 
 // footer lists what the keys do now. The help hint keeps its corner, whatever else must go.

@@ -54,7 +54,7 @@ func (s *retained) check(m *model, r attention.Retained, next func(attention.Sta
 func (s *retained) keys(m *model) []binding {
 	r, ok := s.selected()
 	if !ok {
-		return nil
+		return []binding{keyRetained.does(m.pop)}
 	}
 	return slices.Concat([]binding{
 		keyCheck.runs(func() tea.Cmd { return s.check(m, r, func(attention.Standing) tea.Cmd { return nil }) }),

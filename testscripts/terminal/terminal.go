@@ -67,7 +67,9 @@ const (
 type terminal struct{ *testscript.TestScript }
 
 func (t terminal) tmux(args ...string) string {
-	out, err := exec.Command("tmux", append([]string{"-u", "-S", t.Getenv(socketVariable)}, args...)...).CombinedOutput()
+	cmd := exec.Command("tmux", append([]string{"-u", "-S", t.Getenv(socketVariable)}, args...)...)
+	cmd.Env = []string{"PATH=" + t.Getenv("PATH"), "LANG=C.UTF-8"} // a new pane gets its client's PATH
+	out, err := cmd.CombinedOutput()
 	if err != nil {
 		t.Fatalf("tmux %q: %v: %s", args, err, out)
 	}

@@ -3,7 +3,8 @@ package maintain
 import (
 	"context"
 
+	"gitrig/pkg/audit"
 	"gitrig/pkg/rig"
 )
 
-func checkNumbers(context.Context, *rig.Rig) rig.Faults { return nil }
+func checkNumbers(_ context.Context, r *rig.Rig) rig.Faults { return audit.Check(r.Dir) }

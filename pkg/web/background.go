@@ -1,0 +1,89 @@
+package web
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"gitrig/pkg/files"
+	"gitrig/pkg/home"
+	"gitrig/pkg/proc"
+	"gitrig/pkg/text"
+)
+
+// BackgroundFlag makes `gitrig web` call Record instead of printing a link.
+const BackgroundFlag = "background"
+
+// startLimit is how long the page gets to start listening.
+const startLimit = 30 * time.Second
+
+// record is the page that runs in the background.
+type record struct {
+	proc.ID
+	Address string `json:"address"`
+}
+
+func recordPath(h home.Rig) string { return h.Private("page.json") }
+
+func lastRecord(h home.Rig) record {
+	last, _ := files.ReadJSON[record](recordPath(h)) // with none, nothing runs
+	return last
+}
+
+// Record marks this process as the rig's page, for Running and Stop.
+func (s *Server) Record() error {
+	return files.WriteJSON(recordPath(s.home), record{ID: proc.Of(os.Getpid()), Address: s.Address()})
+}
+
+// Running returns the address of the page that runs in the background, if one does.
+func Running(h home.Rig) (address string, running bool) {
+	last := lastRecord(h)
+	return last.Address, last.Alive()
+}
+
+// Start runs the page in the background with the rig's own binary, unless it runs already, and returns its address.
+func Start(ctx context.Context, h home.Rig) (string, error) {
+	ctx, cancel := context.WithTimeout(ctx, startLimit)
+	defer cancel()
+	if err := os.MkdirAll(h.Private("locks"), 0o700); err != nil {
+		return "", err
+	}
+	lock := flock.New(h.Private("locks", "page"))
+	if _, err := lock.TryLockContext(ctx, 10*time.Millisecond); err != nil {
+		return "", err
+	}
+	defer lock.Close()
+	if address, running := Running(h); running {
+		return address, nil
+	}
+	log, err := os.Create(h.Private("page.log"))
+	if err != nil {
+		return "", err
+	}
+	defer log.Close()
+	cmd := exec.Command(h.Binary(), "web", "--"+BackgroundFlag, "--rig", h.Name)
+	cmd.Dir, cmd.Stderr = "/", log
+	if err := proc.Detach(cmd); err != nil {
+		return "", err
+	}
+	page := proc.Of(cmd.Process.Pid)
+	for ; page.Alive() && ctx.Err() == nil; time.Sleep(2 * time.Millisecond) {
+		if address, running := Running(h); running {
+			return address, nil
+		}
+	}
+	proc.Family{Roots: []proc.ID{page}}.End(proc.Grace)
+	output, _ := os.ReadFile(log.Name())
+	return "", fmt.Errorf("it did not start listening: %s", text.Tail(string(output), 3))
+}
+
+// Stop ends the page that runs in the background, if one does.
+func Stop(h home.Rig) {
+	if last := lastRecord(h); last.Alive() {
+		proc.Family{Roots: []proc.ID{last.ID}}.End(proc.Grace)
+	}
+}

@@ -120,8 +120,8 @@ func checkGit(ctx context.Context) Finding {
 	switch {
 	case err != nil:
 		err = fmt.Errorf("%w: install it with `apt install git`, `dnf install git` or `xcode-select --install`", err)
-	case !atLeast(version, 2, 31):
-		err = fmt.Errorf("git %s is too old: install 2.31 or later", version)
+	case !atLeast(version, 2, 38):
+		err = fmt.Errorf("git %s is too old: install 2.38 or later", version)
 	}
 	return finding("git", err, "%s", version)
 }

@@ -66,6 +66,10 @@ func (a *app) showPlan(plan maintain.Plan, verb string) error {
 			a.say("Nothing to install: LIVE is at %s.", git.Short(plan.To))
 			return
 		}
+		if plan.From == "" {
+			a.say("%s %s, as there was no LIVE.", verb, git.Short(plan.To))
+			return
+		}
 		a.say("%s %s, up to %s:", verb, text.Count(len(plan.Commits), "commit"), git.Short(plan.To))
 		for _, commit := range plan.Commits {
 			a.say("  %s", commit)

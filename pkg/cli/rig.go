@@ -85,21 +85,24 @@ func importCommand(a *app) *cobra.Command {
 			opts.Dir = args[1]
 			imported, err := maintain.Import(ctx, args[0], opts)
 			if err == nil {
-				a.sayMade(imported.Made, func() { a.sayGuesses(imported.Guesses) })
+				a.sayMade(imported.Made, func() { a.sayImported(imported) })
 			}
 			return err
 		},
 	}, &opts)
 }
 
-func (a *app) sayGuesses(guesses []rig.Guess) {
+func (a *app) sayImported(imported maintain.Imported) {
 	rows := [][]string{{"SEAT", "PROVIDER", "MODEL", "TYPE", "GUESSED FROM"}}
-	for _, g := range guesses {
+	for _, g := range imported.Guesses {
 		rows = append(rows, []string{g.Name, string(g.Provider), cmp.Or(g.Model, "-"), string(g.Type), g.From})
 	}
 	a.table(rows)
 	a.say("\nCheck the types, as builders, reviewers and integrators are handed tickets: `gitrig seats set SEAT --type TYPE` changes one.")
-	for _, g := range guesses {
+	if len(imported.Variables) > 0 {
+		a.say("The spec gives its seats the variables %s: check them in rig.yaml before `gitrig up`.", strings.Join(imported.Variables, ", "))
+	}
+	for _, g := range imported.Guesses {
 		if g.Disabled == "" {
 			continue
 		}

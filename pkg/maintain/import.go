@@ -23,6 +23,8 @@ openrig: true
 type Imported struct {
 	Made
 	Guesses []rig.Guess
+	// Variables names those that the spec sets, since one can send an agent elsewhere or change who pays.
+	Variables []string
 }
 
 // Import is Init from an OpenRig spec. Every member gets a seat, and the notes name all that has no effect.
@@ -48,7 +50,17 @@ func Import(ctx context.Context, specFile string, opts InitOptions) (imported Im
 		skipped = gathered.Notes
 		return contents, setTable(contents, seats)
 	})
+	if err != nil {
+		return imported, err
+	}
 	imported.Notes = append(imported.Notes, skipped...).Sorted()
+	spec, err := imported.Rig.Spec()
+	variables := slices.Collect(maps.Keys(spec.Env))
+	for _, m := range spec.Members() {
+		variables = slices.AppendSeq(variables, maps.Keys(m.Env))
+	}
+	slices.Sort(variables)
+	imported.Variables = slices.Compact(variables)
 	return imported, err
 }
 

@@ -3,6 +3,7 @@ package maintain
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -11,6 +12,7 @@ import (
 	"github.com/google/renameio/v2"
 	"golang.org/x/sync/errgroup"
 
+	"gitrig/pkg/fault"
 	"gitrig/pkg/git"
 	"gitrig/pkg/home"
 )
@@ -56,6 +58,8 @@ func checkOut(ctx context.Context, h home.Rig, dev git.Repo, commit string) (str
 	return dir, nil
 }
 
+func liveTarget(h home.Rig) string { return filepath.Join(filepath.Base(h.Installs()), currentLink) }
+
 // liveVersion returns the directory that LIVE leads to and its commit. Both are empty before the first install.
 func liveVersion(ctx context.Context, h home.Rig) (dir, commit string, err error) {
 	dir, err = filepath.EvalSymlinks(h.Live())
@@ -64,7 +68,12 @@ func liveVersion(ctx context.Context, h home.Rig) (dir, commit string, err error
 	} else if err != nil {
 		return "", "", err
 	}
-	commit, err = liveGit(dir).Resolve(ctx, "HEAD")
+	if target, _ := os.Readlink(h.Live()); target != liveTarget(h) {
+		return "", "", fault.Refused.Errorf("%s is no longer gitrig's link to the installed version: move it away, and run `gitrig install`", h.Live())
+	}
+	if commit, err = liveGit(dir).Resolve(ctx, "HEAD"); err != nil && ctx.Err() == nil {
+		err = fmt.Errorf("LIVE is damaged (%w): remove the link %s, and run `gitrig install`", err, h.Live())
+	}
 	return dir, commit, err
 }
 
@@ -86,7 +95,7 @@ func moveLive(h home.Rig, checkedOut string) error {
 	if err := os.Rename(checkedOut, filepath.Join(h.Installs(), version)); err != nil {
 		return err
 	}
-	if err := link(filepath.Join(filepath.Base(h.Installs()), currentLink), h.Live()); err != nil {
+	if err := link(liveTarget(h), h.Live()); err != nil {
 		return err
 	}
 	// The old version's time says when it was replaced. There is none at the first install.

@@ -124,6 +124,7 @@ type shelf struct {
 	spec    *Spec
 	after   map[string][]string
 	edges   Faults
+	briefs  map[string]*briefing
 	agents  map[string]*agent
 	skills  map[string]skill  // by directory
 	offered map[string]string // the directories in skills/, by the name in their front matter
@@ -138,6 +139,7 @@ func (r *Rig) open() *shelf {
 	s.Lock()
 	if s.spec == nil {
 		s.spec, s.agents, s.skills = readSpec(r.Dir), map[string]*agent{}, map[string]skill{}
+		s.briefs = map[string]*briefing{}
 		s.after, s.edges = s.spec.launchOrder()
 	}
 	return s

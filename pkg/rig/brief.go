@@ -7,6 +7,7 @@ import (
 	"maps"
 	"path"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -38,19 +39,25 @@ const OpenRigCommand = "rig"
 const BridgeFile = "GITRIG.md"
 
 // Brief gathers a seat's guidance, skills and start-up messages. It fails if the seat cannot run without what is missing.
+// Each seat's is gathered once and then shared, so callers must not change it.
 func (r *Rig) Brief(seat Seat) (Brief, error) {
 	s := r.open()
 	defer s.Unlock()
 	if err := s.spec.doc.Faults.Err(); err != nil {
 		return Brief{}, err
 	}
-	b := r.brief(s, seat)
+	b := s.briefs[seat.Name]
+	if b == nil || !reflect.DeepEqual(b.seat, seat) {
+		b = r.brief(s, seat)
+		s.briefs[seat.Name] = b
+	}
 	return b.Brief, b.blocking.Err()
 }
 
 // briefing is a brief in the making.
 type briefing struct {
 	Brief
+	seat  Seat
 	rig   *Rig
 	shelf *shelf
 
@@ -66,7 +73,7 @@ type briefing struct {
 }
 
 func (r *Rig) brief(s *shelf, seat Seat) *briefing {
-	b := &briefing{rig: r, shelf: s, merged: map[string]bool{}}
+	b := &briefing{seat: seat, rig: r, shelf: s, merged: map[string]bool{}}
 	b.Env = map[string]string{}
 	for _, name := range s.after[strings.ToLower(seat.Name)] {
 		if earlier, ok := r.first(func(s Seat) bool { return strings.EqualFold(s.Name, name) }); ok {

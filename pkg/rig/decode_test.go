@@ -60,7 +60,8 @@ func TestDecodeFaults(t *testing.T) {
 		"list: &loop [*loop]":      "nest more than 64 deep",
 		strings.Repeat("[", 99) + strings.Repeat("]", 99): "nest more than 64 deep",
 		strings.Repeat("#", MaxFileBytes+1):               "larger than 1 MiB",
-		bomb:                                              "more than 200000 values",
+		"list: [" + strings.Repeat("a, ", 5001) + "]":     "more than 5000 entries",
+		bomb: "more than 200000 values",
 	} {
 		if faults := Decode("a.yaml", []byte(saved), new(sample)).Faults; len(faults) != 1 || !strings.Contains(faults.String(), want) {
 			t.Errorf("%.40q gave %q, want %q", saved, faults, want)

@@ -18,6 +18,7 @@ import (
 const (
 	MaxFileBytes = 1 << 20
 	maxDepth     = 64
+	maxEntries   = 5000    // in one list or mapping
 	maxValues    = 200_000 // with every alias written out
 )
 

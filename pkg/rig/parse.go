@@ -26,6 +26,9 @@ func parse(file string, saved []byte) (*yaml.Node, *Fault) {
 	default:
 		top, line, err = parseYAML(data)
 	}
+	if err == nil {
+		line, err = measure(top.Content[0], 0, new(maxValues))
+	}
 	if err != nil {
 		return nil, &Fault{File: file, Line: line, Text: err.Error()}
 	}
@@ -59,9 +62,7 @@ func parseYAML(data []byte) (*yaml.Node, int, error) {
 		err := decoder.Decode(&next)
 		switch {
 		case errors.Is(err, io.EOF):
-			budget := maxValues
-			line, err := measure(top.Content[0], 0, &budget)
-			return top, line, err
+			return top, 0, nil
 		case err != nil:
 			// The library gives the line only in its message.
 			var line int
@@ -92,6 +93,9 @@ func measure(n *yaml.Node, depth int, budget *int) (int, error) {
 	}
 	if depth > maxDepth {
 		return n.Line, errTooDeep
+	}
+	if len(n.Content) > maxEntries && n.Kind == yaml.SequenceNode || len(n.Content) > 2*maxEntries {
+		return n.Line, fmt.Errorf("more than %d entries start here, which is the limit", maxEntries)
 	}
 	for _, child := range resolved(n).Content {
 		if line, err := measure(child, depth+1, budget); err != nil {

@@ -85,14 +85,14 @@ func importCommand(a *app) *cobra.Command {
 			opts.Dir = args[1]
 			imported, err := maintain.Import(ctx, args[0], opts)
 			if err == nil {
-				a.sayMade(imported.Made, func() { a.sayImported(imported) })
+				a.sayMade(imported.Made, func() { a.sayMembers(imported) })
 			}
 			return err
 		},
 	}, &opts)
 }
 
-func (a *app) sayImported(imported maintain.Imported) {
+func (a *app) sayMembers(imported maintain.Imported) {
 	rows := [][]string{{"SEAT", "PROVIDER", "MODEL", "TYPE", "GUESSED FROM"}}
 	for _, g := range imported.Guesses {
 		rows = append(rows, []string{g.Name, string(g.Provider), cmp.Or(g.Model, "-"), string(g.Type), g.From})

@@ -82,7 +82,7 @@ func (c *Cell) Fingerprint() string {
 	if c == nil {
 		return ""
 	}
-	return digest(c.env.Path(), c.env.PipPackages, c.env.NpmPackages, c.env.AllowedLocal, c.rig.Sandbox.Read)
+	return digest(c.env.Path(), c.env.PipPackages, c.env.NpmPackages, c.env.AllowedLocal, fmt.Sprint(c.env.AllowPackageManagers), c.rig.Sandbox.Read)
 }
 
 func digest(parts ...any) string {
@@ -169,11 +169,16 @@ func Try(ctx context.Context, h home.Rig, r *rig.Rig, env environment.Environmen
 		return 0, err
 	}
 	o := c.order(dir)
+	o.Cache = h.Work("caches", rig.Operator)
+	o.Policy.Write = []string{o.Cache}
+	if err := os.MkdirAll(o.Cache, 0o700); err != nil {
+		return 0, err
+	}
 	switch {
 	case home.Within(filepath.Dir(h.Dir), dir):
 		o.Policy.Dir = "/tmp"
 	case write && !home.Within(dir, os.Getenv("HOME")):
-		o.Policy.Write = []string{dir}
+		o.Policy.Write = append(o.Policy.Write, dir)
 	default:
 		o.Policy.Read = append(o.Policy.Read, dir)
 	}

@@ -139,7 +139,8 @@ func (c *Cell) runInstaller(ctx context.Context, dir string, argv []string, r re
 	bare.env.PipPackages, bare.env.NpmPackages = nil, nil
 	o := bare.order(dir)
 	// Its settings hold passwords, so they go in its variables and not in the order.
-	o.Policy.Write, o.Set = []string{dir}, nil
+	o.Policy.Write, o.Set, o.Cache = []string{dir}, nil, filepath.Join(dir, "cache")
+	defer os.RemoveAll(o.Cache)
 
 	cmd := exec.CommandContext(ctx, argv[0], argv[1:]...)
 	cmd.Dir, cmd.Env = dir, bare.listed(nil)

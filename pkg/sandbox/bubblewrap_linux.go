@@ -164,9 +164,14 @@ func (v *view) mounts() []string {
 		}
 	}
 	for _, link := range slices.Sorted(maps.Keys(v.links)) {
-		if !v.around(link).showsHost() && !Below("/proc", link) && !Below("/dev", link) {
-			args = append(args, "--symlink", v.links[link], link)
+		if v.around(link).showsHost() || isKernels(link) {
+			continue
 		}
+		// A program may insist that the link's directory is private, as it is outside.
+		if dir, err := os.Stat(filepath.Dir(link)); err == nil && dir.Mode().Perm() == 0o700 {
+			args = append(args, "--perms", "0700", "--dir", filepath.Dir(link))
+		}
+		args = append(args, "--symlink", v.links[link], link)
 	}
 	return append(args, sealed...)
 }

@@ -31,13 +31,13 @@ func Installation() string {
 	boot, _ := os.ReadFile("/proc/sys/kernel/random/boot_id")
 	self, _ := os.Executable()
 	bwrap, _ := exec.LookPath("bwrap")
-	described := string(boot)
+	described := boot
 	for _, program := range []string{self, bwrap} {
 		if info, err := os.Stat(program); err == nil {
-			described += fmt.Sprintln(program, info.Size(), info.ModTime().UnixNano())
+			described = fmt.Appendln(described, program, info.Size(), info.ModTime().UnixNano())
 		}
 	}
-	return described
+	return string(described)
 }
 
 // check sets out a file, a port and a socket, and has a sandbox try them.

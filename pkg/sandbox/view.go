@@ -50,10 +50,15 @@ func newView(p Policy, system []string) *view {
 func (v *view) add(e exposure, paths ...string) {
 	for _, path := range paths {
 		resolved, exists := v.resolve(path)
-		if resolved != "/" && filepath.IsAbs(path) && (exists || e == scratch) {
+		if resolved != "/" && !isKernels(resolved) && filepath.IsAbs(path) && (exists || e == scratch) {
 			v.paths[resolved] = max(v.paths[resolved], e)
 		}
 	}
+}
+
+// isKernels reports whether a path is among those that a sandbox has its own of.
+func isKernels(path string) bool {
+	return Below("/proc", path) || Below("/dev", path) && !strings.HasPrefix(path, "/dev/shm/")
 }
 
 // maxLinks is where the kernel too gives up.

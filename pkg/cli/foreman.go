@@ -10,6 +10,7 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
+	"gitrig/pkg/control"
 	"gitrig/pkg/fault"
 	"gitrig/pkg/foreman"
 	"gitrig/pkg/gauges"
@@ -18,7 +19,7 @@ import (
 )
 
 func foremanCommands(a *app) []*cobra.Command {
-	return []*cobra.Command{mayICommand(a), gaugesCommand(a), pauseCommand(a), resumeCommand(a)}
+	return []*cobra.Command{mayICommand(a), gaugesCommand(a), freshCommand(a), pauseCommand(a), resumeCommand(a), serviceCommand(a)}
 }
 
 func mayICommand(a *app) *cobra.Command {
@@ -156,14 +157,32 @@ func (a *app) showTokens(tokens gauges.Tokens) {
 
 // asOperator applies a change that no seat may make.
 func (a *app) asOperator(cmd *cobra.Command, apply func(*ledger.Change) error) error {
-	if err := a.operatorOnly(cmd); err != nil {
-		return err
-	}
-	l, actor, err := a.open()
+	l, err := a.openAsOperator(cmd)
 	if err != nil {
 		return err
 	}
-	return l.Update(actor, apply)
+	return l.Update(ledger.Operator, apply)
+}
+
+func freshCommand(a *app) *cobra.Command {
+	return &cobra.Command{
+		Use:     "fresh SEAT",
+		Short:   "Give an idle seat a blank session",
+		Long:    "The seat keeps its ticket, its clone and its mail, and is briefed again from the store. A busy seat is refused.",
+		Example: "  gitrig fresh build-claude",
+		Args:    cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			l, err := a.openAsOperator(cmd)
+			if err != nil {
+				return err
+			}
+			if err := control.Freshen(cmd.Context(), l, args[0], func(line string) { a.progress("%s", line) }); err != nil {
+				return err
+			}
+			a.say("%s has a blank session.", args[0])
+			return nil
+		},
+	}
 }
 
 func pauseCommand(a *app) *cobra.Command {

@@ -115,8 +115,10 @@ func (b *Books) Observe(seat rig.Seat, status provider.Status, now time.Time) {
 		if used > 0 {
 			account.gotThrough(meter.Began)
 		}
+	case status.State == provider.Starting && InTurn(was):
+		meter.CutShort = true
 	case status.State == provider.Idle && ran:
-		meter.Deaths = 0
+		meter.Deaths, meter.CutShort = 0, false
 		account.gotThrough(meter.Began)
 		for i := range account.Windows {
 			account.Windows[i].countTurn()

@@ -47,6 +47,14 @@ type Subject struct {
 	Account string `json:"account,omitempty"`
 }
 
+// String names the hold in a few words.
+func (s Subject) String() string {
+	if s.Account == "" {
+		return fmt.Sprintf("the %s hold", s.Cause)
+	}
+	return fmt.Sprintf("the %s hold on %s", s.Cause, s.Account)
+}
+
 // Subject returns the hold's subject.
 func (d Decision) Subject() Subject { return Subject{Cause: d.Cause, Account: d.Account} }
 

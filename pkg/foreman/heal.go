@@ -27,6 +27,20 @@ func (b *Books) AtCeiling(limits rig.Limits, id string) bool {
 	return limits.TicketTokens > 0 && b.Tickets[id] >= limits.TicketTokens
 }
 
+// Cap records that a ticket is parked at its ceiling.
+func (b *Books) Cap(id string) {
+	if b.Capped == nil {
+		b.Capped = map[string]bool{}
+	}
+	b.Capped[id] = true
+}
+
+// Close ends the count of a ticket's tokens.
+func (b *Books) Close(id string) {
+	delete(b.Tickets, id)
+	delete(b.Capped, id)
+}
+
 // Exhausted says why a ticket should be parked instead of being given another turn, or returns "".
 func (b *Books) Exhausted(limits rig.Limits, t ticket.Summary) string {
 	returned := t.State == ticket.Building && t.Returned != "" && t.Told != t.Claim
@@ -63,7 +77,7 @@ const dropsBeforeBench = 3
 // Drop records that a ticket was parked because the seat did not finish it.
 func (m *Meter) Drop(id string, now time.Time) {
 	const remembered = 10
-	if m.Deaths, m.Benched = 0, now; !slices.Contains(m.Dropped, id) {
+	if m.Ticket, m.Deaths, m.Benched = id, 0, now; !slices.Contains(m.Dropped, id) {
 		m.Dropped = append(m.Dropped[max(0, len(m.Dropped)+1-remembered):], id)
 	}
 }

@@ -28,7 +28,8 @@ func Books(h home.Rig) *foreman.Books {
 // Now is the rig's time in the operator's zone.
 func Now() time.Time { return clock.Now().In(time.Local) }
 
-// Situation gathers what admission looks at. The tick and `may-i` both decide on it.
+// Situation gathers what admission looks at. The tick and `may-i` both decide on it. With an error,
+// it returns as much as it could gather.
 func Situation(h home.Rig, live *rig.Rig, view ledger.View, books *foreman.Books, running map[string]bool) (*foreman.Situation, error) {
 	s := &foreman.Situation{Now: Now(), Limits: live.Limits, Table: live.Seats, Books: books, Running: running}
 	if live.Limits.Host {
@@ -36,7 +37,7 @@ func Situation(h home.Rig, live *rig.Rig, view ledger.View, books *foreman.Books
 	}
 	switch hold, err := view.Held(); {
 	case err != nil:
-		return nil, err
+		return s, err
 	case hold == nil:
 	case hold.Kind == ledger.Pause:
 		s.Paused = hold.String()
@@ -45,7 +46,7 @@ func Situation(h home.Rig, live *rig.Rig, view ledger.View, books *foreman.Books
 	}
 	retries, err := view.Retries()
 	if err != nil {
-		return nil, err
+		return s, err
 	}
 	for name, account := range books.Accounts {
 		account.Forget(retries[name])

@@ -10,9 +10,6 @@ import (
 	"gitrig/pkg/journal"
 )
 
-// AccountRetried is the journal's kind for the operator's word to try an account again.
-const AccountRetried journal.Kind = "account.retried"
-
 const retriesPath = "foreman/retries.json"
 
 // Retries returns when the operator last asked to try each account again.
@@ -46,6 +43,6 @@ func (c *Change) Retry(account string) error {
 	}
 	retries[account] = c.Now
 	c.Put(retriesPath, retries)
-	c.Log(journal.Entry{Kind: AccountRetried, Text: account})
+	c.Log(journal.Entry{Kind: foreman.AccountRetried, Text: account})
 	return nil
 }

@@ -2,7 +2,6 @@
 package notify
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -129,7 +128,7 @@ func wording(n notice.Notice) string { return text.Clip(text.Safe(n.Text), maxCh
 
 // run gives the notice to a command as input and variables, never as part of its line.
 func run(ctx context.Context, h home.Rig, command string, n notice.Notice) error {
-	var output bytes.Buffer
+	var output text.Head
 	cmd := exec.Command("sh", "-c", command)
 	cmd.Dir, cmd.Stdin, cmd.Stderr = h.Live(), strings.NewReader(wording(n)+"\n"), &output
 	cmd.Env = append(os.Environ(), "GITRIG_RIG="+h.Name, "GITRIG_NOTICE="+wording(n),

@@ -3,9 +3,11 @@ package tick
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 
 	"gitrig/pkg/desk"
+	"gitrig/pkg/foreman"
 	"gitrig/pkg/journal"
 	"gitrig/pkg/ledger"
 	"gitrig/pkg/provider"
@@ -23,27 +25,71 @@ const (
 
 // assign gives waiting tickets to free desks: reviews and conflicts first, since finishing comes before starting.
 func (p *pass) assign() error {
-	a := assignment{pass: p, desks: p.desks()}
-	for _, t := range p.held[""] {
-		a.offer(t)
+	a := assignment{pass: p, planned: *p.foreman.situation, given: map[string]bool{}, wanted: map[rig.SeatType]bool{}}
+	a.planned.Running = maps.Clone(a.planned.Running)
+	for _, s := range p.occupants() {
+		if t, holds := seat.Current(p.held[s.name]); holds && t.Told != t.Claim {
+			a.planned.Running[s.name] = true
+		}
 	}
+	if len(p.held[""]) > 0 {
+		a.survey(foreman.Finish)
+		for _, t := range p.held[""] {
+			a.offer(t)
+		}
+		a.blame()
+	}
+	a.survey(foreman.Start)
 	looked := 0
 	for t, err := range p.view.Tickets(ledger.Ready) {
 		if err != nil {
 			return err
 		}
 		if looked++; looked > lookAhead || len(a.waits) >= explained && !a.anyFree(rig.Builder) {
+			a.wanted[rig.Builder] = true
 			break
 		}
 		a.offer(t)
+	}
+	a.blame()
+	for _, d := range a.desks {
+		p.seats[d.Name].Away, p.seats[d.Name].Tight = d.Away, d.Tight
 	}
 	return seat.Explain(p.home, "desks", a.waits)
 }
 
 type assignment struct {
 	*pass
-	desks []desk.Desk
-	waits []seat.Wait
+	// planned counts the turns that tickets already given out will start, so that a batch cannot overshoot a limit.
+	planned foreman.Situation
+	given   map[string]bool
+	work    foreman.Work
+	desks   []desk.Desk
+	holds   map[string]foreman.Decision
+	// wanted has the types of desk for which a ticket is left waiting.
+	wanted map[rig.SeatType]bool
+	waits  []seat.Wait
+}
+
+// survey describes the desks anew, for one kind of work.
+func (a *assignment) survey(work foreman.Work) {
+	a.work = work
+	a.desks, a.holds = a.pass.desks(work, &a.planned)
+	for i, d := range a.desks {
+		if a.given[d.Name] {
+			a.desks[i].Load++
+		}
+	}
+}
+
+// blame gives the reason to each desk that a hold alone keeps from a waiting ticket.
+func (a *assignment) blame() {
+	for _, d := range a.desks {
+		if hold := a.holds[d.Name]; a.wanted[d.Type] && d.Load == 0 && !hold.Go() && a.seats[d.Name].heard {
+			a.keptBack(a.seats[d.Name], hold)
+		}
+	}
+	clear(a.wanted)
 }
 
 func (a *assignment) anyFree(role rig.SeatType) bool {
@@ -53,10 +99,12 @@ func (a *assignment) anyFree(role rig.SeatType) bool {
 func (a *assignment) offer(t ticket.Summary) {
 	role := desk.RoleFor(t)
 	if len(a.waits) >= explained && !a.anyFree(role) && role != rig.Integrator {
+		a.wanted[role] = true
 		return
 	}
 	choice := desk.Choose(role, t, seat.Admitted(a.home, a.live, a.desks, t.Project))
 	if !choice.Free {
+		a.wanted[role] = true
 		if len(a.waits) < explained || choice.Seat == "" && len(a.waits) < lookAhead {
 			reason := choice.Why
 			if choice.Seat != "" {
@@ -66,8 +114,9 @@ func (a *assignment) offer(t ticket.Summary) {
 		}
 		return
 	}
-	d := &a.desks[slices.IndexFunc(a.desks, func(d desk.Desk) bool { return d.Name == choice.Seat })]
-	d.Load, d.LastGiven, a.seats[d.Name].LastGiven = 1, a.now, a.now
+	d := a.desks[slices.IndexFunc(a.desks, func(d desk.Desk) bool { return d.Name == choice.Seat })]
+	a.given[d.Name], a.planned.Running[d.Name], a.seats[d.Name].LastGiven = true, true, a.now
+	a.survey(a.work)
 	to := ticket.Actor{Name: d.Name, Type: d.Type}
 	a.move(t, func(c *ledger.Change, t *ticket.Ticket) error {
 		if err := t.Take(to); err != nil {
@@ -78,23 +127,30 @@ func (a *assignment) offer(t ticket.Summary) {
 	})
 }
 
-// desks describes the table for routing.
-func (p *pass) desks() []desk.Desk {
+// desks describes the table for routing, with the foreman's answer for each desk. Only a builder's answer depends on
+// the kind of work: the others are only ever given work to finish.
+func (p *pass) desks(work foreman.Work, situation *foreman.Situation) ([]desk.Desk, map[string]foreman.Decision) {
 	var desks []desk.Desk
+	holds := map[string]foreman.Decision{}
 	for _, s := range p.occupants() {
 		d := desk.Desk{Seat: s.row, Load: len(p.held[s.name]), LastGiven: s.LastGiven}
-		d.Away = s.row.Disabled != "" || !p.intent.Wants(s.name) || s.Crashes.Count >= crashesBeforeNotice
+		var hold foreman.Decision
+		if d.Type.IsDesk() {
+			hold, d.Tight = p.met(situation.Admit(s.row, max(work, foreman.UsualWork(d.Type)))), situation.Tight(s.row)
+		}
+		benched := p.books().Meter(s.name).BenchedUntil()
+		d.Away = s.row.Disabled != "" || !p.intent.Wants(s.name) || s.Crashes.Count >= crashesBeforeNotice ||
+			hold.Long(p.now) || p.lost(s) || p.now.Before(benched)
 		switch {
-		case p.hold != nil:
-			d.Wait = p.hold.String()
+		case !hold.Go():
+			d.Wait = hold.Why()
+		case p.now.Before(benched):
+			d.Wait = fmt.Sprintf("it has failed several tickets in a row, and gets another at %s or after `gitrig fresh %s`", foreman.When(benched, situation.Now), s.name)
+			s.wait = wait{d.Wait, seat.ForOperator}
 		case !s.idle() || s.Pending != "":
 			d.Wait = fmt.Sprintf("it is %s", cmp.Or(s.State, provider.Starting))
 		}
-		if d.Type.IsDesk() {
-			p.admitDesk(s, &d)
-		}
-		s.Away, s.Tight = d.Away, d.Tight
-		desks = append(desks, d)
+		desks, holds[s.name] = append(desks, d), hold
 	}
-	return desks
+	return desks, holds
 }

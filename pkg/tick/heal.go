@@ -2,8 +2,16 @@ package tick
 
 import (
 	"fmt"
+	"slices"
+	"strings"
 	"time"
 
+	"github.com/dustin/go-humanize"
+
+	"gitrig/pkg/desk"
+	"gitrig/pkg/foreman"
+	"gitrig/pkg/gauges"
+	"gitrig/pkg/journal"
 	"gitrig/pkg/ledger"
 	"gitrig/pkg/mail"
 	"gitrig/pkg/notice"
@@ -13,51 +21,202 @@ import (
 	"gitrig/pkg/ticket"
 )
 
-// reminders are the pauses before each reminder to a seat that is idle with a ticket, and before parking it.
-var reminders = []time.Duration{10 * time.Second, 30 * time.Second, 90 * time.Second, 10 * time.Second}
+const (
+	// lostAfter is how long a seat's state may be unknown before work stops waiting for it and the operator is told.
+	lostAfter = 2 * time.Minute
+	// guestPatience is how long a person's being attached puts off a reminder.
+	guestPatience = 10 * time.Minute
+)
 
-// heal reminds seats that have stopped short, and parks the tickets that will not move.
+// heal parks the tickets that will not move, reminds seats that have stopped short, moves work off desks that are out,
+// and gives blank sessions.
 func (p *pass) heal() error {
-	for _, s := range p.occupants() {
-		p.notify(notice.Notice{
-			Cause: notice.Cause{Kind: notice.Permission, Subject: s.name}, Seat: s.name,
-			Text: fmt.Sprintf("%[1]s is asking: %[2]s. Answer it with `gitrig attach %[1]s`.", s.name, s.Agent.Reason),
-		}, s.heard && s.Agent.State == provider.Asking)
-		t, holds := seat.Current(p.held[s.name])
-		if !holds || p.hold != nil {
-			continue
+	for _, held := range p.held {
+		for _, t := range held {
+			p.checkAllowance(t)
 		}
-		if failures := s.Failures.On(handoverID(t)); failures.Count >= failuresBeforeGivingUp {
-			p.park(t, fmt.Sprintf("%s failed to take it %d times: %s", s.name, failures.Count, failures.Reason))
-		} else if t.Told == t.Claim && s.idle() && s.State == provider.Idle && !s.Rebrief {
+	}
+	for _, s := range p.occupants() {
+		p.reviewBench(s)
+		p.reportSeat(s)
+		t, holds := seat.Current(p.held[s.name])
+		switch failures := s.Failures.On(handoverID(t)); {
+		case p.hold != nil:
+		case !holds:
+			p.freshen(s)
+		case p.books().Exhausted(p.live.Limits, t) != "" || p.moveWork(s):
+		case failures.Count > 0 && gauges.DiskFull(p.home):
+			s.Failures.Count = 1 // a full disk is not the ticket's failure
+		case failures.Count >= failuresBeforeGivingUp:
+			p.drop(s, t, fmt.Sprintf("%s failed to take it %d times: %s", s.name, failures.Count, failures.Reason))
+		case t.Told == t.Claim && !s.Rebrief && !p.books().Meter(s.name).CutShort &&
+			(s.idle() && s.State == provider.Idle || p.turnFailed(s) && s.State == provider.Unknown):
 			p.remind(s, t)
 		}
 	}
 	return nil
 }
 
+// checkAllowance parks a ticket that has had all its rounds or tokens, and stops a turn that is running on it.
+func (p *pass) checkAllowance(t ticket.Summary) {
+	books := p.books()
+	if books.Capped[t.ID] {
+		books.Close(t.ID) // it has been reopened
+	}
+	why := books.Exhausted(p.live.Limits, t)
+	if why == "" || t.Seat == ledger.Operator.Name {
+		return
+	}
+	p.park(t, why)
+	s := p.seats[t.Seat]
+	if s == nil || books.Meter(s.name).Ticket != t.ID {
+		return
+	}
+	books.Meter(s.name).Deaths = 0
+	if t.State = ticket.Parked; s.listening() && s.converses() && s.Agent.State == provider.Busy {
+		p.offer(s, provider.Message{ID: "stop-" + handoverID(t), From: ledger.System.Name, Text: mail.Recall(t)})
+	}
+}
+
 func (p *pass) remind(s *occupant, t ticket.Summary) {
 	sent := s.Reminders.On(handoverID(t))
-	at := s.Since.Add(reminders[min(sent.Count, len(reminders)-1)])
-	if !p.due(at) {
+	if at := s.Since.Add(foreman.ReminderPause(sent.Count, s.converses())); !p.due(at) {
 		s.wait = wait{fmt.Sprintf("its turn ended with ticket %s unfinished; the rig looks again at %s", t.ID, at.Local().Format(time.TimeOnly)), seat.NoWork}
 		return
 	}
-	if sent.Count >= len(reminders)-1 {
-		p.park(t, fmt.Sprintf("%s did not finish it after %s", s.name, text.Count(sent.Count, "reminder")))
+	if p.now.Sub(s.Since) < guestPatience && p.attended(s) {
+		s.wait = wait{fmt.Sprintf("someone is attached, so the reminder of ticket %s waits until they leave, or for %s", t.ID, text.Age(guestPatience)), seat.NoWork}
 		return
 	}
-	if !p.mayTurn(s) || !p.mayHandOver(s, t) {
+	if sent.Count >= p.live.Limits.Reminders {
+		why := fmt.Sprintf("%s did not finish it after %s", s.name, text.Count(sent.Count, "reminder"))
+		if s.Agent.Reason != "" {
+			why += " (" + s.Agent.Reason + ")"
+		}
+		p.drop(s, t, why)
 		return
 	}
-	s.Reminders = sent.Again(p.now, "")
-	if !s.converses() {
-		s.Rebrief = true // a program that remembers nothing needs the whole hand-over
+	if !p.mayHandOver(s, t) {
 		return
 	}
-	p.offer(s, provider.Message{ID: fmt.Sprintf("%s-reminder-%d", sent.Of, sent.Count), From: ledger.System.Name, Text: mail.Reminder(t), Ticket: t.ID})
+	reminder := provider.Message{ID: fmt.Sprintf("%s-reminder-%d", sent.Of, sent.Count), From: ledger.System.Name, Text: mail.Reminder(t), Ticket: t.ID}
+	// A program that remembers nothing needs the whole hand-over.
+	if s.Rebrief = !s.converses(); s.Rebrief || p.offer(s, reminder) {
+		s.Reminders = sent.Again(p.now, "")
+		p.note(journal.Entry{Kind: foreman.SeatReminded, Seat: s.name, Ticket: t.ID, Text: fmt.Sprintf("%d of %d", sent.Count+1, p.live.Limits.Reminders)})
+	}
+}
+
+// attended reports whether a person is attached to the seat. It believes a yes for a while, as asking starts a process.
+func (p *pass) attended(s *occupant) bool {
+	if p.now.Sub(p.foreman.watched[s.name]).Abs() < 30*time.Second {
+		return true
+	}
+	pane, _ := p.paneOf(s.name, *s.Launch)
+	if pane.Attached {
+		p.foreman.watched[s.name] = p.now
+	}
+	return pane.Attached
 }
 
 func (p *pass) park(seen ticket.Summary, why string) {
 	p.move(seen, func(c *ledger.Change, t *ticket.Ticket) error { return c.Park(t, ticket.ForRepair, why) })
+}
+
+// drop parks a ticket for a failure that may be the seat's own.
+func (p *pass) drop(s *occupant, t ticket.Summary, why string) {
+	p.books().Meter(s.name).Drop(t.ID, p.now)
+	p.park(t, why)
+}
+
+// reviewBench restores a seat's standing once it has finished a ticket, or has been started anew from the bench.
+func (p *pass) reviewBench(s *occupant) {
+	meter := p.books().Meter(s.name)
+	if len(meter.Dropped) == 0 {
+		return
+	}
+	t, err := p.view.Ticket(meter.Ticket)
+	finished := err == nil && !t.HeldBy(s.name) && !slices.Contains(t.Former, s.name) && t.State != ticket.Parked && t.State != ticket.Cancelled
+	if finished || p.now.Before(meter.BenchedUntil()) && s.Launch != nil && s.Launch.At.After(meter.Benched) {
+		meter.Dropped = nil
+	}
+}
+
+func (p *pass) lost(s *occupant) bool {
+	return s.heard && s.State == provider.Unknown && s.Agent.State == provider.Unknown && p.now.Sub(s.Since) > lostAfter
+}
+
+// reportSeat keeps the notices about a running seat.
+func (p *pass) reportSeat(s *occupant) {
+	if !s.heard && s.Launch != nil && !s.Launch.Over {
+		return // nothing new is known of it yet
+	}
+	p.notify(notice.Notice{
+		Cause: notice.Cause{Kind: notice.Permission, Subject: s.name}, Seat: s.name,
+		Text: fmt.Sprintf("%s is waiting for a person: %s.", s.name, s.Agent.Reason),
+	}, s.heard && s.Agent.State == provider.Asking)
+	meter := p.books().Meter(s.name)
+	stuck := notice.Notice{Cause: notice.Cause{Kind: foreman.SeatStuck, Subject: s.name}, Seat: s.name, Command: "gitrig fresh " + s.name}
+	if !meter.BenchedUntil().IsZero() {
+		stuck.Text = fmt.Sprintf("%[1]s has failed %[2]d tickets in a row (%[3]s), so it is given another only now and then. `gitrig peek %[1]s` shows its screen, and `%[4]s` puts it back to work.",
+			s.name, len(meter.Dropped), strings.Join(meter.Dropped, ", "), stuck.Command)
+	} else if p.lost(s) && !p.turnFailed(s) {
+		stuck.Text = fmt.Sprintf("%s is in a state that gitrig does not know, and gets no work: %s.", s.name, s.Agent.Reason)
+	}
+	p.notify(stuck, stuck.Text != "")
+}
+
+// moveWork takes tickets from a seat that is out for long, if another desk could have them, and reports whether it did.
+func (p *pass) moveWork(s *occupant) (moved bool) {
+	if p.foreman.situation.Running[s.name] || s.chore != "" {
+		return false
+	}
+	for _, t := range p.held[s.name] {
+		hold := p.decide(s, foreman.WorkOn(t))
+		why := hold.Reason
+		switch {
+		case s.row.Disabled != "":
+			why = "it is disabled"
+		case s.Crashes.Count >= crashesBeforeNotice && !s.heard:
+			why = "it keeps failing"
+		case p.lost(s) && !p.turnFailed(s):
+			why = "its state is unknown"
+		case !p.foreman.situation.ShouldMove(t, hold):
+			continue
+		}
+		// A ticket that leaves a builder goes back to the queue, and so must be admitted as a new one.
+		desks, _ := p.desks(foreman.Start, p.foreman.situation)
+		desks = seat.Admitted(p.home, p.live, desks, t.Project)
+		other := desk.Choose(desk.RoleFor(t), t, desks).Seat
+		if other != s.name && slices.ContainsFunc(desks, func(d desk.Desk) bool { return d.Name == other && !d.Away }) {
+			p.requeue(t, fmt.Sprintf("taken from %s, as %s", s.name, why))
+			moved = true
+		}
+	}
+	return moved
+}
+
+// freshen gives a blank session to a seat between tickets whose conversation is large, or ended in an error.
+func (p *pass) freshen(s *occupant) {
+	meter, idle := p.books().Meter(s.name), p.now.Sub(s.Since)
+	if s.State != s.Agent.State {
+		idle = 0
+	}
+	why := ""
+	switch {
+	case !s.converses() || meter.CutShort || p.now.Before(meter.BenchedUntil()):
+	case p.turnFailed(s) && p.lost(s):
+		why = "its last turn failed"
+	case s.idle() && s.Session != "" && foreman.WantsFresh(p.live.Limits, s.row, s.Agent.Gauges, idle):
+		why = "its conversation had " + humanize.Comma(s.Agent.Gauges.ContextTokens) + " tokens"
+	}
+	if why == "" {
+		return
+	}
+	// Mail that waits may be about the conversation.
+	if _, waiting, _ := p.view.NextMail(s.name); waiting == 0 && !p.attended(s) {
+		s.Session = ""
+		p.launch(s)
+		p.note(journal.Entry{Kind: journal.SeatFresh, Seat: s.name, Text: why})
+	}
 }

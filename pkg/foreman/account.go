@@ -12,7 +12,7 @@ import (
 )
 
 // AccountVariable, in a seat's env, names the account that the seat spends.
-const AccountVariable = "GITRIG_ACCOUNT"
+const AccountVariable = "QUOTA_ACCOUNT"
 
 // AccountOf names the allowance that a seat spends: its provider's, unless its env gives it a login of its own.
 // It is empty for a seat that spends none that gitrig knows of.

@@ -68,6 +68,9 @@ func (p *pass) weigh() error {
 		if s.Launch == nil || s.Launch.Over {
 			meter.Ended(s.Crashes.Count > 0)
 		}
+		if s.relaunch || s.Pending != "" {
+			meter.Dropped = nil // the operator has done something about the seat
+		}
 		// A seat that has yet to join a new tick counts as it last was.
 		if foreman.InTurn(meter.State) || s.heard && s.offerOpen() {
 			running[s.name] = true

@@ -129,15 +129,14 @@ func (p *pass) drop(s *occupant, t ticket.Summary, why string) {
 	p.park(t, why)
 }
 
-// reviewBench restores a seat's standing once it has finished a ticket, or has been started anew from the bench.
+// reviewBench restores a seat's standing once it has finished a ticket.
 func (p *pass) reviewBench(s *occupant) {
 	meter := p.books().Meter(s.name)
 	if len(meter.Dropped) == 0 {
 		return
 	}
 	t, err := p.view.Ticket(meter.Ticket)
-	finished := err == nil && !t.HeldBy(s.name) && !slices.Contains(t.Former, s.name) && t.State != ticket.Parked && t.State != ticket.Cancelled
-	if finished || p.now.Before(meter.BenchedUntil()) && s.Launch != nil && s.Launch.At.After(meter.Benched) {
+	if err == nil && !t.HeldBy(s.name) && !slices.Contains(t.Former, s.name) && t.State != ticket.Parked && t.State != ticket.Cancelled {
 		meter.Dropped = nil
 	}
 }
@@ -204,7 +203,7 @@ func (p *pass) freshen(s *occupant) {
 	}
 	why := ""
 	switch {
-	case !s.converses() || meter.CutShort || p.now.Before(meter.BenchedUntil()):
+	case !s.converses() || meter.CutShort:
 	case p.turnFailed(s) && p.lost(s):
 		why = "its last turn failed"
 	case s.idle() && s.Session != "" && foreman.WantsFresh(p.live.Limits, s.row, s.Agent.Gauges, idle):

@@ -1,0 +1,130 @@
+package foreman_test
+
+import (
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/rogpeppe/go-internal/testscript"
+
+	"gitrig/pkg/files"
+	"gitrig/pkg/foreman"
+	"gitrig/pkg/gauges"
+	"gitrig/pkg/home"
+	"gitrig/pkg/provider"
+	"gitrig/pkg/rig"
+	"gitrig/testscripts/harness"
+)
+
+func TestScripts(t *testing.T) {
+	harness.Run(t, harness.Verbs{"plant": plant, "limits": limits, "passes": passes}, scripts, webhook)
+}
+
+// scripts gives each test a builder and a reviewer that do their job at once, and log each message that they get.
+func scripts(env *testscript.Env) error {
+	const listen = `set -e; { echo "$GITRIG_SEAT ${GITRIG_TICKET:-mail}"; cat; echo; } >>"$HOME/heard"; [ -n "$GITRIG_TICKET" ] || exit 0` + "\n"
+	// Local midnight is 12 hours off, so that no test's day ends under it.
+	env.Setenv("TZ", fmt.Sprintf("Etc/GMT%+d", time.Now().UTC().Hour()-12))
+	for name, content := range map[string]string{
+		"home/heard": "",
+		"build.sh":   listen + `echo $$ >>$GITRIG_TICKET; git add -A; git commit -qm work; gitrig ticket submit $GITRIG_TICKET`,
+		"review.sh":  listen + `gitrig ticket approve $GITRIG_TICKET`,
+		"reject.sh":  listen + `gitrig ticket reject $GITRIG_TICKET "not $$"`,
+		"listen.sh":  listen,
+	} {
+		if err := files.Write(filepath.Join(env.WorkDir, name), []byte(content), 0o644); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// webhook serves $WEBHOOK. It fails while the file "outage" exists, and otherwise adds the title and body to "posted".
+func webhook(env *testscript.Env) error {
+	var mu sync.Mutex
+	var posted []byte
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		mu.Lock()
+		defer mu.Unlock()
+		if files.Exists(filepath.Join(env.WorkDir, "outage")) {
+			w.WriteHeader(http.StatusBadGateway)
+			return
+		}
+		body, _ := io.ReadAll(r.Body)
+		posted = fmt.Appendf(posted, "%s %s | %s\n", r.Method, r.Header.Get("Title"), body)
+		_ = files.Write(filepath.Join(env.WorkDir, "posted"), posted, 0o644)
+	}))
+	env.Defer(server.Close)
+	env.Setenv("WEBHOOK", server.URL+"/secret-topic")
+	return nil
+}
+
+func rigOf(ts *testscript.TestScript) home.Rig {
+	return home.Rig{Name: "rig", Dir: filepath.Join(ts.Getenv("GITRIG_HOME"), "rig")}
+}
+
+func now(ts *testscript.TestScript) time.Time {
+	saved, _ := os.ReadFile(ts.Getenv("GITRIG_CLOCK_FILE"))
+	shift, _ := time.ParseDuration(string(saved))
+	zone, err := time.LoadLocation(ts.Getenv("TZ"))
+	ts.Check(err)
+	return time.Now().Add(shift).In(zone)
+}
+
+// plant books a report from a seat of a rig that is down, as if its agent had made it:
+//
+//	plant SEAT reading MINUTES PERCENT RESETS-IN
+//	plant SEAT spent|throttled|no-credit RESETS-IN
+//	plant SEAT tokens TOTAL TICKET
+func plant(ts *testscript.TestScript, _ bool, args []string) {
+	h, at := rigOf(ts), now(ts)
+	live, err := rig.Load(h.Live())
+	ts.Check(err)
+	row, err := live.Seat(args[0])
+	ts.Check(err)
+	number := func(i int) int {
+		n, err := strconv.Atoi(args[i])
+		ts.Check(err)
+		return n
+	}
+	resets := func() time.Time {
+		d, err := time.ParseDuration(args[len(args)-1])
+		ts.Check(err)
+		return at.Add(d)
+	}
+	books, status := gauges.Books(h), provider.Status{State: provider.Idle}
+	switch args[1] {
+	case "reading":
+		status.Gauges.Windows = []provider.Window{{Minutes: number(2), UsedPercent: float64(number(3)), Resets: resets(), ReadAt: at}}
+	case "tokens":
+		status.Gauges.Tokens, books.Meter(row.Name).Ticket = int64(number(2)), args[3]
+	default:
+		status.State, status.Limit = provider.Limited, &provider.Limit{Kind: provider.LimitKind(args[1]), At: at, Resets: resets()}
+	}
+	books.Observe(row, status, at)
+	*books.Meter(row.Name) = foreman.Meter{}
+	ts.Check(files.WriteJSON(gauges.BooksFile(h), books))
+}
+
+// limits installs its arguments as the rig's limits, and any lines of YAML that follow.
+func limits(ts *testscript.TestScript, _ bool, args []string) {
+	settings, _, _ := strings.Cut(ts.ReadFile("rig/gitrig.yaml"), "\nlimits:")
+	settings += "\nlimits: {" + args[0] + "}\n" + strings.Join(args[1:], "\n") + "\n"
+	ts.Check(files.Write(ts.MkAbs("rig/gitrig.yaml"), []byte(settings), 0o644))
+	ts.Check(ts.Exec("sh", "-ec", "cd rig; git add -A; git commit -qm limits; gitrig install"))
+}
+
+// passes returns once the tick has acted on all that came before, so that a script can check that nothing happened.
+func passes(ts *testscript.TestScript, _ bool, _ []string) {
+	for range 3 {
+		ts.Check(ts.Exec("gitrig", "up"))
+	}
+}

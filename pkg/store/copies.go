@@ -22,6 +22,9 @@ const (
 	asideDir = "set-aside" // what was found in a readable file's place
 )
 
+// copyTemp is beside the readable files because a sandbox may mount .git apart, and no rename crosses a mount.
+const copyTemp = ".copy.tmp"
+
 func (s *Store) copyPath(name string) string { return filepath.Join(s.dir, name) }
 
 // readRegular reads a plain file that the store could have written. It follows no link and waits on no pipe.
@@ -59,7 +62,7 @@ func (v *Snapshot) warnIfEdited(name string, id plumbing.Hash) {
 		return
 	}
 	if tip, _ := s.readRef(); tip == v.commit {
-		s.warn("%s was edited by hand or is damaged, and the committed version is used instead: `gitrig doctor` can put it right", s.copyPath(name))
+		s.warn("%s was edited by hand or is damaged, and the committed version is used instead: `gitrig doctor --repair` sets it aside", s.copyPath(name))
 	}
 }
 
@@ -115,7 +118,7 @@ func (s *Store) replaceCopy(c change) (kept string, err error) {
 	if err != nil {
 		return kept, fmt.Errorf("%s: %w", c.path, err)
 	}
-	return kept, place(s.ownPath("copy.tmp"), name, data)
+	return kept, place(s.copyPath(copyTemp), name, data)
 }
 
 // setAside moves whatever is at name, or is in the way of it, to a new directory under set-aside/.

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"os"
@@ -122,17 +123,17 @@ func TestBadWritesChangeNothing(t *testing.T) {
 
 // A directory in the place of a temporary file fails that step as a full disk would.
 func TestAFailedStepChangesNothingOrEverything(t *testing.T) {
-	for temp, commits := range map[string]bool{"object.tmp": false, "ref.tmp": false, "copy.tmp": true} {
+	for temp, commits := range map[string]bool{".git/gitrig/object.tmp": false, ".git/gitrig/ref.tmp": false, copyTemp: true} {
 		t.Run(temp, func(t *testing.T) {
 			f := create(t, t.TempDir())
 			f.put("t/a", "a 1")
-			check(t, os.RemoveAll(f.ownPath(temp)))
-			check(t, os.MkdirAll(filepath.Join(f.ownPath(temp), "full"), 0o700))
+			check(t, os.RemoveAll(f.copyPath(temp)))
+			check(t, os.MkdirAll(filepath.Join(f.copyPath(temp), "full"), 0o700))
 			if err := f.try(map[string]string{"t/a": "a 2", "t/b": "b 1"}); (err == nil) != commits {
 				t.Fatalf("Update: %v", err)
 			}
 			check(t, errors.Join(sameFiles(f.view(), f.model), sameRows(f.view(), f.model, "")))
-			check(t, os.RemoveAll(f.ownPath(temp)))
+			check(t, os.RemoveAll(f.copyPath(temp)))
 			if !commits {
 				reboot(t, f.dir)
 			}
@@ -300,9 +301,13 @@ func TestUpkeepPacksOnlyWhenDue(t *testing.T) {
 	if !loose() {
 		t.Error("one small commit was packed")
 	}
-	for i := range 2 {
-		f.put("large", strings.Repeat(strconv.Itoa(i), dueLogBytes/2))
+	f.put("t/wide", "k "+strings.Repeat("v", maxTail/2))
+	if before := tailSize(f.tablePath(byWord)); !loose() || before == 0 || tailSize(f.tablePath(byWord)) != 0 {
+		t.Error("the index's tail was not compacted")
 	}
+	noise := make([]byte, dueLogBytes)
+	_, _ = rand.Read(noise)
+	f.put("large", string(noise))
 	if loose() {
 		t.Error("a full log was not packed")
 	}

@@ -178,15 +178,17 @@ func (s *Store) indexUpdates(tip *Snapshot, d *draft) ([]func(), error) {
 			}
 			lines = append(lines, l)
 		}
-		updates = append(updates, func() { s.updateTable(index, from, to, lines) })
+		updates = append(updates, func() {
+			if !appendToTable(s.tablePath(index), from, to, lines) {
+				s.rewriteTable(index, from, to, lines)
+			}
+		})
 	}
 	return updates, nil
 }
 
-func (s *Store) updateTable(index Index, from, to plumbing.Hash, lines []line) {
-	if appendToTable(s.tablePath(index), from, to, lines) {
-		return
-	}
+// rewriteTable saves the cache for the tree to, which the lines lead to from the tree from.
+func (s *Store) rewriteTable(index Index, from, to plumbing.Hash, lines []line) {
 	for _, useCache := range []bool{true, false} {
 		t, err := s.loadTable(index, from, useCache)
 		if err != nil {
@@ -201,5 +203,22 @@ func (s *Store) updateTable(index Index, from, to plumbing.Hash, lines []line) {
 		if !errors.Is(err, errDamagedTable) {
 			return
 		}
+	}
+}
+
+// compactIndexes rewrites each cache whose tail is half full, so that no command has to when it fills.
+func (s *Store) compactIndexes() {
+	for _, index := range s.opts.Indexes {
+		if tailSize(s.tablePath(index)) < maxTail/2 {
+			continue
+		}
+		// After a failure the next writer does it.
+		_ = s.exclusively(func(_ *redoLog, tip *Snapshot) error {
+			tree, err := s.objects.lookUp(tip.root, asDir(index.Dir))
+			if err == nil {
+				s.rewriteTable(index, tree, tree, nil)
+			}
+			return err
+		})
 	}
 }

@@ -58,7 +58,7 @@ func (o *objects) read(id plumbing.Hash) (plumbing.ObjectType, []byte, error) {
 		err = looseErr
 	}
 	if err != nil {
-		return 0, nil, fmt.Errorf("cannot read object %s in %s: %w: run `gitrig doctor`", id, o.dir, err)
+		return 0, nil, fmt.Errorf("cannot read object %s in %s: %w: run `gitrig doctor --repair`", id, o.dir, err)
 	}
 	return kind, data, nil
 }

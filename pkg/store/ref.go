@@ -39,7 +39,7 @@ func (s *Store) readRef() (plumbing.Hash, error) {
 		return plumbing.ZeroHash, fmt.Errorf("reading the branch: %w", err)
 	}
 	if !plumbing.IsHash(id) {
-		return plumbing.ZeroHash, fmt.Errorf("%s is damaged: run `gitrig doctor`", path)
+		return plumbing.ZeroHash, fmt.Errorf("%s is damaged: run `gitrig doctor --repair`", path)
 	}
 	return plumbing.NewHash(id), nil
 }

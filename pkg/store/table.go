@@ -111,6 +111,16 @@ func layout(file *os.File) (first stamp, tail int64, ok bool) {
 	return first, tail, ok && err == nil && tail >= 0 && tail <= maxTail
 }
 
+func tailSize(path string) int64 {
+	file, err := os.Open(path)
+	if err != nil {
+		return 0
+	}
+	defer file.Close()
+	_, tail, _ := layout(file)
+	return tail
+}
+
 func (s *Store) tablePath(index Index) string {
 	return filepath.Join(s.ownPath(indexDir), index.Name+"."+strconv.Itoa(index.Version))
 }

@@ -30,8 +30,8 @@ func (s *Store) git() git.Repo {
 	return git.Repo{Dir: s.dir, Env: []string{"GIT_DIR=.git", "GIT_CONFIG_GLOBAL=" + os.DevNull, "GIT_CONFIG_NOSYSTEM=1"}}
 }
 
-// Upkeep finishes the work of a writer that was killed, and packs the repository and trims the redo log if
-// that is due. Otherwise it costs two small reads. Writers wait only for the last step of the packing.
+// Upkeep finishes the work of a writer that was killed and, when each is due, compacts the index caches,
+// packs the repository and trims the redo log. Otherwise it costs a few small reads.
 func (s *Store) Upkeep(ctx context.Context) error {
 	m, err := s.readMark()
 	if tip, _ := s.readRef(); err != nil || m.Commit != tip {
@@ -39,6 +39,7 @@ func (s *Store) Upkeep(ctx context.Context) error {
 			return err
 		}
 	}
+	s.compactIndexes()
 	if failed := s.packFailed.Load(); (m.Commits < dueCommits && m.End < dueLogBytes) || (failed != nil && time.Since(*failed) < packRetry) {
 		return nil
 	}
@@ -48,7 +49,7 @@ func (s *Store) Upkeep(ctx context.Context) error {
 	return err
 }
 
-// Pack does the upkeep now, unless another process is at it.
+// Pack packs and trims now, unless another process is at it. Writers wait only for its last step.
 func (s *Store) Pack(ctx context.Context) error {
 	lock := flock.New(s.gitPath("gitrig-upkeep.flock"))
 	locked, err := lock.TryLock()

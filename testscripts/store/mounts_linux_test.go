@@ -37,3 +37,11 @@ func TestFullDiskChangesNothing(t *testing.T) {
 	r.output(r.command("unshare", "--map-root-user", "--mount", "sh", "-ec", "mount -t tmpfs -o size=16m tmpfs small"+fullDisk))
 	r.checkSound()
 }
+
+// Codex's sandbox mounts a writable .git apart from the directory that holds it.
+func TestGitDirectoryOnAMountOfItsOwn(t *testing.T) {
+	r := newRig(t)
+	r.output(r.command("unshare", "--map-root-user", "--mount", "sh", "-ec",
+		"mount --bind rigs/dev/state/.git rigs/dev/state/.git; gitrig ticket new first; gitrig ticket new second"))
+	r.checkSound()
+}

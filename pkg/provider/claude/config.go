@@ -13,6 +13,7 @@ import (
 	"github.com/kballard/go-shellquote"
 
 	"gitrig/pkg/files"
+	"gitrig/pkg/home"
 	"gitrig/pkg/provider"
 	"gitrig/pkg/provider/agent"
 )
@@ -176,8 +177,19 @@ func permissions(launch provider.Launch) object {
 		allow = append(allow, "Bash("+strings.Join(words, " ")+" *)")
 	}
 	// A rule's path is absolute when it starts with two slashes.
-	for _, dir := range slices.Concat(launch.Readable, []string{launch.AgentDir}) {
+	for _, dir := range readable(launch) {
 		allow = append(allow, fmt.Sprintf("Read(/%s/**)", dir), fmt.Sprintf("Read(/%s/**)", agent.Real(dir)))
 	}
-	return object{"allow": allow, "deny": deny, "additionalDirectories": slices.Concat(launch.Writable, []string{os.TempDir()})}
+	return object{"allow": allow, "deny": deny, "additionalDirectories": editable(launch)}
+}
+
+// editable lists where the agent itself may change files. The rig's other directories are for gitrig and git to write,
+// which this guard does not follow into their own processes.
+func editable(launch provider.Launch) []string {
+	dirs := slices.DeleteFunc(slices.Clone(launch.Writable), func(dir string) bool { return !home.Within(dir, launch.Dir) })
+	return append(dirs, os.TempDir())
+}
+
+func readable(launch provider.Launch) []string {
+	return slices.Concat(launch.Readable, launch.Writable, []string{launch.AgentDir})
 }

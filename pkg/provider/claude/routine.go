@@ -106,9 +106,9 @@ func (r *routine) within(path string, write bool) bool {
 	if !filepath.IsAbs(path) {
 		path = filepath.Join(r.dir, path)
 	}
-	roots := slices.Concat([]string{r.launch.Dir, os.TempDir(), os.DevNull}, r.launch.Writable)
+	roots := append(editable(r.launch), r.launch.Dir, os.DevNull)
 	if !write {
-		roots = append(roots, r.launch.Readable...)
+		roots = append(roots, readable(r.launch)...)
 	}
 	return slices.ContainsFunc(roots, func(root string) bool {
 		relative, err := filepath.Rel(agent.Real(root), resolve(path))

@@ -15,7 +15,7 @@ func TestRoutineCommands(t *testing.T) {
 	if os.Mkdir(clone, 0o700) != nil || os.Symlink(root, filepath.Join(clone, "out")) != nil {
 		t.Fatal("no clone")
 	}
-	launch := provider.Launch{Dir: clone, Readable: []string{filepath.Join(root, "live")}, Allowed: []string{"shop-gate --all"}}
+	launch := provider.Launch{Dir: clone, Writable: []string{filepath.Join(root, "state")}, Readable: []string{filepath.Join(root, "live")}, Allowed: []string{"shop-gate --all"}}
 	for routine, lines := range map[bool][]string{
 		true: {
 			`for f in *.go; do gofmt -l "$f"; wc -l "$f"; done`,
@@ -29,7 +29,7 @@ func TestRoutineCommands(t *testing.T) {
 			`echo x >>~/.profile`, `echo x >"$file"`, `echo x >../live/CULTURE.md`, `echo x >.git/config`, `cp a --target-directory=../b`,
 			`cd && rm -r x`, `cd - && rm -r x`, `cd .. && ls`, `cd sub && rm -r ../../x`, `cat $HOME/notes`, `wc <../notes`,
 			`sudo make`, `echo $(curl example.com)`, `for h in a; do ssh $h; done`, "cat <<E\n$(ssh a)\nE", `$tool x`, `eval x`,
-			`shop-gate --wipe`, `../tool`, `git() { true; }`, `git status; (`,
+			`rm -r ../state/tickets`, `shop-gate --wipe`, `../tool`, `git() { true; }`, `git status; (`,
 		},
 	} {
 		for _, line := range lines {

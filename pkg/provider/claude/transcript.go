@@ -91,8 +91,7 @@ func (t *transcripts) read(path string, size int64) (tokens int64) {
 		if r.IsError && !r.Sidechain {
 			t.refusal = &r
 		}
-		usage := r.Message.Usage
-		if more := usage.Input + usage.CacheWrite + usage.Output - t.responses[r.Message.ID]; more > 0 {
+		if more := r.tokens() - t.responses[r.Message.ID]; more > 0 {
 			t.responses[r.Message.ID] += more
 			tokens += more
 		}

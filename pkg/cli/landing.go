@@ -157,10 +157,17 @@ func gateCommand(a *app) *cobra.Command {
 			}
 			ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
 			defer stop()
-			trial.Actor, trial.Revision, trial.Output = actor, args[0], gateOutput{a.stderr}
+			// An agent pays for all that it reads, so it gets only the end of a failure.
+			quiet := insideSeat() != ""
+			if trial.Actor, trial.Revision, trial.Output = actor, args[0], io.Discard; !quiet {
+				trial.Output = gateOutput{a.stderr}
+			}
 			run, err := trial.Run(ctx, l.Home, live)
 			if err != nil {
 				return err
+			}
+			if quiet && run.Verdict != landing.Passed {
+				a.progress("%s", landing.QuoteLog(run.Log))
 			}
 			err = a.show(run, func() { a.say("The gate on %s %s. The log is %s", git.Short(run.Commit), run.Outcome(), run.Log) })
 			if err == nil && run.Verdict != landing.Passed {

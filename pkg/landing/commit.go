@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"gitrig/pkg/files"
 	"gitrig/pkg/git"
 	"gitrig/pkg/mirror"
 	"gitrig/pkg/text"
@@ -112,5 +113,6 @@ func (who committer) commit(ctx context.Context, repo git.Repo, author original,
 
 // localDir returns the directory of a project's repository, if that is on this machine.
 func localDir(m mirror.Mirror) (string, bool) {
-	return filepath.Clean(strings.TrimPrefix(m.Project.Repo, "file://")), m.IsLocal()
+	dir := filepath.Clean(strings.TrimPrefix(m.Project.Repo, "file://"))
+	return dir, m.IsLocal() && files.Exists(dir)
 }

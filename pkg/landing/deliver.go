@@ -51,17 +51,8 @@ func (r *round) deliver(ctx context.Context, s stack, position int) (rest, error
 	if begun, err := r.begin(cars, func(c *ledger.Change) error { return r.intend(c, attempt) }); !begun {
 		return goOn, err
 	}
-	r.activity.Pushing = s.tickets(position)
-	r.report(r.board.show(r.activity))
-	r.activity.Pushing = nil
 
-	// A push that has begun is let finish, so that the operator's checkout is never left half updated.
-	pushing, cancel := context.WithTimeout(ctx, remoteLimit)
-	if w.checkout != "" {
-		pushing = context.WithoutCancel(pushing)
-	}
-	defer cancel()
-	failure := r.moveTarget(pushing, w, attempt)
+	failure := r.moveTarget(ctx, w, attempt, s.site)
 	r.fetched = nil
 	if err := r.fetch(ctx); err != nil || r.target.Tip != attempt.Base {
 		return goOn, err
@@ -83,6 +74,7 @@ func (r *round) receipt(c car, passed GateRun) Receipt {
 // begin is the last check before acting outside. Under the store's lock it finds the tickets still approved, the rig
 // not held, the rules unchanged and the slot its own to take, and lets note record what is about to happen.
 func (r *round) begin(cars []car, note func(*ledger.Change) error) (begun bool, err error) {
+	ids := stack{cars: cars}.tickets(len(cars))
 	err = r.update(func(c *ledger.Change) error {
 		hold, err := c.Held()
 		if hold != nil || err != nil || anyMoved(c.View, cars) {
@@ -91,7 +83,7 @@ func (r *round) begin(cars []car, note func(*ledger.Change) error) (begun bool, 
 		if live, err := c.Live(); err != nil || live.Dir != r.live.Dir {
 			return err
 		}
-		if _, err := c.TakeSlot(r.project, slotMargin, stack{cars: cars}.tickets(len(cars))...); err != nil {
+		if _, err := c.TakeSlot(r.project, slotMargin, ids...); err != nil {
 			return err
 		}
 		begun = true
@@ -101,6 +93,7 @@ func (r *round) begin(cars []car, note func(*ledger.Change) error) (begun bool, 
 		return false, nil
 	}
 	if err == nil && begun {
+		r.report(r.board.show(Activity{Pushing: ids, Waits: r.activity.Waits}))
 		err = r.ledger.Store.Sync()
 	}
 	return begun && err == nil, err
@@ -118,31 +111,16 @@ func (r *round) intend(c *ledger.Change, attempt push) error {
 }
 
 // moveTarget fast-forwards the target branch: by a push, or in the work tree that has it checked out.
-func (r *round) moveTarget(ctx context.Context, w way, attempt push) error {
+func (r *round) moveTarget(ctx context.Context, w way, attempt push, from site) error {
+	ctx, cancel := context.WithTimeout(ctx, remoteLimit)
+	defer cancel()
 	if err := r.mirror.PushLargeFiles(ctx, attempt.Base, attempt.Tip); err != nil {
 		return err
 	}
 	if w.checkout == "" {
 		return r.push(ctx, attempt.Tip, r.target.Branch)
 	}
-	checkout := git.At(w.checkout)
-	// A branch is the one thing that every version of git's protocol lets a fetch ask for.
-	const ref = "refs/heads/gitrig/landing"
-	if err := r.mirror.Do(ctx, "update-ref", ref, attempt.Tip); err != nil {
-		return err
-	}
-	err := checkout.Do(ctx, "fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-auto-maintenance", "--no-recurse-submodules", "--", r.mirror.Dir, ref)
-	if err = errors.Join(err, r.mirror.Do(ctx, "update-ref", "-d", ref)); err != nil {
-		return err
-	}
-	head, err := checkout.Run(ctx, "rev-parse", "HEAD", "--symbolic-full-name", "HEAD")
-	if err != nil || head != attempt.Base+"\nrefs/heads/"+r.target.Branch {
-		return errors.Join(err, fmt.Errorf("the checkout %s moved just as tickets were landing in it", w.checkout))
-	}
-	// The checkout's own merge options, such as --squash or --autostash, must not apply.
-	checkout.Env = []string{"GIT_REFLOG_ACTION=gitrig landing"}
-	return checkout.Do(ctx, "-c", "branch."+r.target.Branch+".mergeOptions=", "-c", "maintenance.auto=false", "merge", "--quiet", "--ff-only",
-		"--no-autostash", "--no-overwrite-ignore", "--no-verify-signatures", attempt.Tip)
+	return r.fastForward(ctx, git.At(w.checkout), attempt, from)
 }
 
 // refusedError is a push that the repository received and turned down.
@@ -263,5 +241,6 @@ func (r *round) close(c *ledger.Change, st *standing, receipt Receipt) error {
 // afterLanding does what follows from a ticket's landing.
 func (r *round) afterLanding(c *ledger.Change, t *ticket.Ticket) error {
 	r.landed.Store(true)
+	r.stackedOn, r.overtaken = "", 0
 	return errors.Join(joinWave(c, t, r.project), tracker.Landed(c, t, r.target.Branch))
 }

@@ -35,6 +35,9 @@ type line struct {
 	picks   picks
 	// order holds the tickets of the last stack, which keep their places so that its results stay of use.
 	order []string
+	// stackedOn is the target of the last stack, and overtaken counts how often others have moved it since the last landing.
+	stackedOn string
+	overtaken int
 	// asked holds when the forge was last asked about each ticket's pull request.
 	asked map[string]time.Time
 	// alone is set once the gate has failed beside another and passed by itself.

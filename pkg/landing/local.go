@@ -21,12 +21,13 @@ import (
 // Local runs gates on this machine, in checkouts of the rig's own.
 type Local struct{ Home home.Rig }
 
-// gateSeat is who a gate is to the gitrig command: neither the operator nor any seat in the table.
-const gateSeat = "gate"
+// projectEnviron is for a project's code outside any seat. To the gitrig command, that code is neither the operator nor
+// a seat in the table.
+func projectEnviron(h home.Rig) []string { return append(seat.BaseEnviron(h), "GITRIG_SEAT=gate") }
 
 // Run implements Runner.
 func (l Local) Run(ctx context.Context, job Job) (Verdict, error) {
-	env, err := withGateEnv(append(seat.BaseEnviron(l.Home), "GITRIG_SEAT="+gateSeat), job, job.Cell == nil)
+	env, err := withGateEnv(projectEnviron(l.Home), job, job.Cell == nil)
 	if err != nil {
 		return "", err
 	}

@@ -96,8 +96,8 @@ func EndOfLog(path string, size int64) string {
 	return string(data)
 }
 
-// quoteLog names a log and gives as much of its end as a hand-over has room for.
-func quoteLog(path string) string {
+// QuoteLog names a log and gives as much of its end as a hand-over has room for.
+func QuoteLog(path string) string {
 	end := strings.ToValidUTF8(ansi.Strip(EndOfLog(path, 4000)), "")
 	return fmt.Sprintf("The log is %s. It ends:\n\n%s", path, text.Safe(text.Tail(end, quotedLines)))
 }

@@ -123,6 +123,7 @@ func (r *round) publish(ctx context.Context, c car, passed GateRun) error {
 		}
 		change.SaveWith(t, journal.Entry{Kind: PullPublished, Text: p.URL, Data: map[string]string{"project": r.project, "url": p.URL, "commit": c.tip.commit}})
 		return amend(change, r.project, func(st *standing) error {
+			st.Origin = cmp.Or(st.Origin, c.base)
 			r.accepted(change, st, id)
 			return nil
 		})

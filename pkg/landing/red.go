@@ -33,7 +33,7 @@ func (r *round) declareRed(s stack) error {
 	run, gate, branch := h.last(), r.mirror.Project.Gate, r.target.Branch
 	body := fmt.Sprintf("`%s` %s on %s at %s, twice and with no ticket on top of it. Nothing else lands until it passes.\n"+
 		"Find the cause and fix it; do not weaken the tests. If the cause is not in the repository, ask the operator.\n\n%s",
-		gate, run.Outcome(), branch, git.Short(r.target.Tip), quoteLog(run.Log))
+		gate, run.Outcome(), branch, git.Short(r.target.Tip), QuoteLog(run.Log))
 	return r.update(func(c *ledger.Change) error {
 		repair, _, err := c.File(ticket.Draft{Title: "Repair " + branch + ": the gate fails on it", Body: body, Priority: 0, Project: r.project})
 		if err != nil {

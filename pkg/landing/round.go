@@ -54,7 +54,7 @@ func belongs(t ticket.Summary, live *rig.Rig, project string) bool {
 
 func (r *round) run(ctx context.Context) (rest, error) {
 	if len(r.queue) == 0 && len(r.standing.Pushes) == 0 && len(r.pulls) == 0 && r.standing.Red == nil && r.standing.Refusal == nil {
-		r.picks = picks{}
+		r.picks, r.stackedOn, r.overtaken = picks{}, "", 0
 		return idle, nil
 	}
 	var err error
@@ -149,6 +149,12 @@ func (r *round) advance(ctx context.Context) (rest, error) {
 		return r.poll(), nil
 	}
 	r.order = s.tickets(len(s.cars))
+	if r.stackedOn != "" && r.stackedOn != r.target.Tip && r.mirror.Project.Land == rig.LandByPush {
+		r.overtaken++
+	}
+	if r.stackedOn = r.target.Tip; r.overtaken >= 3 {
+		r.trouble = fmt.Sprintf("others push to %s faster than the gate runs; agree on a quiet time, or set `land: pull-request`", r.target.Branch)
+	}
 	found, err := r.findings(s)
 	if err != nil {
 		return 0, err
@@ -198,9 +204,13 @@ func (r *round) findings(s stack) ([]finding, error) {
 		}
 		found[position] = judge(h, r.standing.Doubted, after)
 		if failures := h.failuresSince(r.standing.Doubted); position == 1 && found[0] == green && len(failures) > 0 {
-			// A second ticket to fail since the target passed casts doubt on that pass as well.
-			passed := target.last().ended()
-			if failures[0].Started.Sub(passed) > trustedFor || r.standing.Blamed.After(passed) {
+			// A second ticket to fail since the target passed casts doubt on that pass as well. So does a failed
+			// set-up, which mostly needs the network.
+			passed, trust := target.last().ended(), trustedFor
+			if failures[0].Verdict == SetupFailed {
+				trust = 0
+			}
+			if failures[0].Started.Sub(passed) > trust || r.standing.Blamed.After(passed) {
 				found[0] = untested
 			}
 		}
@@ -237,7 +247,7 @@ func (r *round) blame(s stack) error {
 		why += " Without the ticket it passes. If it passes on your branch too, your work clashes with what has landed since you began."
 	}
 	return r.move(s.cars[0].ticket, func(c *ledger.Change, t *ticket.Ticket) error {
-		sendBack(c, t, ticket.RedGate, why+"\n"+quoteLog(run.Log), run.data(r.project))
+		sendBack(c, t, ticket.RedGate, why+"\n"+QuoteLog(run.Log), run.data(r.project))
 		return amend(c, r.project, func(st *standing) error {
 			st.Recent, st.Blamed = st.Recent.with(returnedMark), c.Now
 			return nil

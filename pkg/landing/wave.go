@@ -1,7 +1,9 @@
 package landing
 
 import (
+	"bytes"
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -44,7 +46,13 @@ func joinWave(c *ledger.Change, t *ticket.Ticket, project string) error {
 
 // unfinished returns a ticket of the wave that has not ended, or "". It also sees what a change has just done.
 func (w wave) unfinished(v ledger.View) (string, error) {
-	for summary, err := range v.Tickets(ledger.Unfinished...) {
+	name, _ := json.Marshal(w.Name)
+	for data, err := range v.SummariesJSON(ledger.Unfinished...) {
+		// Most tickets are passed over unread, since this can run under the store's lock.
+		var summary ticket.Summary
+		if err == nil && bytes.Contains(data, name) {
+			err = json.Unmarshal(data, &summary)
+		}
 		if err != nil {
 			return "", err
 		}

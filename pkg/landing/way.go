@@ -1,9 +1,11 @@
 package landing
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
+	"os/exec"
 	"path"
 	"path/filepath"
 	"slices"
@@ -34,6 +36,13 @@ func (r *round) inspectWay(ctx context.Context) (way, error) {
 	dir, local := localDir(r.mirror)
 	if !local || !files.Exists(filepath.Join(dir, ".git")) && !files.Exists(filepath.Join(dir, "worktrees")) && filepath.Base(dir) != ".git" {
 		return way{}, nil
+	}
+	// The list below misnames the work tree of a submodule, or of a repository whose git directory is elsewhere.
+	if files.Exists(filepath.Join(dir, ".git")) {
+		own, _ := git.At(dir).Run(ctx, "rev-parse", "--absolute-git-dir", "--is-inside-work-tree", "--symbolic-full-name", "HEAD")
+		if gitDir, ok := strings.CutSuffix(own, "\ntrue\nrefs/heads/"+r.target.Branch); ok {
+			return inspectCheckout(ctx, git.At(dir), gitDir)
+		}
 	}
 	out, err := git.At(dir).Output(ctx, nil, "worktree", "list", "--porcelain", "-z")
 	if err != nil {
@@ -124,4 +133,33 @@ func (w way) obstacle(change changes) string {
 	}
 	slices.Sort(inTheWay)
 	return fmt.Sprintf("the checkout %s has uncommitted work in %s; it lands as soon as that is committed, stashed or moved", w.checkout, listed(slices.Compact(inTheWay)))
+}
+
+// fastForward brings a push into the work tree that is on the target branch. Git itself has the last word on
+// whether that would touch uncommitted work.
+func (r *round) fastForward(ctx context.Context, checkout git.Repo, attempt push, from site) error {
+	// Version 2 of the protocol serves a commit that no ref names.
+	err := checkout.Do(ctx, "-c", "protocol.version=2", "fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-auto-maintenance",
+		"--no-recurse-submodules", "--", r.mirror.Dir, attempt.Tip)
+	if err != nil {
+		return err
+	}
+	head, err := checkout.Run(ctx, "rev-parse", "HEAD", "--symbolic-full-name", "HEAD")
+	if err != nil || head != attempt.Base+"\nrefs/heads/"+r.target.Branch {
+		return cmp.Or(err, fmt.Errorf("the checkout %s moved just as tickets were landing in it", checkout.Dir))
+	}
+	// The checkout's own merge options, such as --squash, must not apply.
+	args := []string{"-c", "branch." + r.target.Branch + ".mergeOptions=", "-c", "maintenance.auto=false"}
+	// A hook may run what has just landed, so it gets no more than the builders had.
+	if from.cell != nil {
+		args = append(args, "-c", "core.hooksPath="+os.DevNull)
+	}
+	checkout.Confine = func(cmd *exec.Cmd) error {
+		cmd.Env = append(projectEnviron(r.ledger.Home), "GIT_REFLOG_ACTION=gitrig landing", "GIT_TERMINAL_PROMPT=0")
+		return nil
+	}
+	// A tick that is stopping lets the merge finish, so that the checkout is never left half updated.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), remoteLimit)
+	defer cancel()
+	return checkout.Do(ctx, append(args, "merge", "--quiet", "--ff-only", "--no-autostash", "--no-overwrite-ignore", "--no-verify-signatures", attempt.Tip)...)
 }

@@ -262,7 +262,7 @@ func (r *restoration) restoreWork(ctx context.Context, m mirror.Mirror, work ref
 
 // resume readies the tickets in flight for seats that have never heard of them.
 func (r *restoration) resume(c *ledger.Change, submitted refs) (err error) {
-	c.Log(journal.Entry{Kind: RigRestored, Text: "from " + r.shelf.remote})
+	c.Log(journal.Entry{Kind: RigRestored, Text: "from a backup of STATE at " + git.Short(r.shelf.has[stateRef])})
 	if r.Unfinished, err = c.Count(ledger.Unfinished...); err != nil {
 		return err
 	}

@@ -33,7 +33,12 @@ func (p *pass) readShifts() {
 		read[day.Name()] = offset
 	}
 	p.Shifts = read
-	p.countUpTo(p.now)
+	// A seat's last cause holds only for as long as the tick was there to note a change.
+	if beat := seat.LastHeartbeat(p.state.Home).At; beat.After(p.now) {
+		p.countUpTo(p.now)
+	} else if !beat.IsZero() {
+		p.countUpTo(beat)
+	}
 }
 
 func (p *pass) takeShift(line []byte) bool {

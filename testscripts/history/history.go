@@ -3,6 +3,7 @@
 package history
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -12,6 +13,7 @@ import (
 	"slices"
 	"time"
 
+	"gitrig/pkg/audit"
 	"gitrig/pkg/journal"
 	"gitrig/pkg/landing"
 	"gitrig/pkg/ledger"
@@ -234,6 +236,23 @@ func (h *History) PlantUntil(until time.Time) error {
 		err = errors.Join(err, appendTo(path, lines))
 	}
 	clear(h.appends)
+	return err
+}
+
+// PassAt makes the pass that a tick would have made at a past time.
+func PassAt(state *ledger.Ledger, at time.Time) error {
+	if err := (seat.Heartbeat{At: at}).Beat(state.Home); err != nil {
+		return err
+	}
+	numbers, err := audit.Open(context.Background(), state.Home)
+	if err != nil {
+		return err
+	}
+	defer numbers.Close()
+	outcome, err := numbers.Pass(context.Background(), state, func() time.Time { return at })
+	if len(outcome.Warnings) > 0 {
+		return fmt.Errorf("the pass warned: %q", outcome.Warnings)
+	}
 	return err
 }
 

@@ -124,7 +124,7 @@ func TestEachNumberOfAPlantedHistory(t *testing.T) {
 	}
 	for _, at := range slices.SortedFunc(slices.Values(passes), time.Time.Compare) {
 		s.check(plan.PlantUntil(at))
-		s.passAt(state, at)
+		s.check(history.PassAt(state, at))
 	}
 
 	window := provider.Window{Minutes: 300, UsedPercent: 42, ReadAt: end, Resets: end.Add(4 * time.Hour)}
@@ -133,7 +133,7 @@ func TestEachNumberOfAPlantedHistory(t *testing.T) {
 	s.sh(`first=$(gitrig ticket new A); gitrig ticket new B; gitrig ticket new C --after $first`)
 	levels := figures{"queue_depth ready": 2, "queue_depth blocked": 1, "quota_used codex " + foreman.Window{Window: window}.Name(): 42}
 
-	// The hour since the end is a gap, so no seat's last cause runs on into it. Each of these passes also repeats the last.
+	// The hour since the end is a gap, as no tick ran, so no seat's last cause runs on into it.
 	for _, over := range audit.Ranges {
 		got, report := s.audit(over.Name)
 		want := workOut(plan, report.From, end)
@@ -165,7 +165,7 @@ func TestAGapIsNotAZero(t *testing.T) {
 	state, hour := s.state(), time.Now().UTC().Truncate(time.Hour)
 	s.check(seat.Shift{Time: hour.Add(-9 * time.Hour), Seat: "build-a", Cause: seat.ForQuota}.Append(s.home))
 	for _, minutes := range []time.Duration{-530, -520, -510, -180, -174} {
-		s.passAt(state, hour.Add(minutes*time.Minute))
+		s.check(history.PassAt(state, hour.Add(minutes*time.Minute)))
 	}
 	cells := map[string]string{}
 	for _, row := range must(csv.NewReader(strings.NewReader(s.sh("gitrig audit --csv"))).ReadAll())[1:] {

@@ -3,7 +3,6 @@ package web
 
 import (
 	"bufio"
-	"context"
 	"encoding/json"
 	"io"
 	"net/http"
@@ -12,9 +11,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
-	"time"
 
-	"gitrig/pkg/audit"
 	"gitrig/pkg/files"
 	"gitrig/pkg/home"
 	"gitrig/pkg/ledger"
@@ -82,14 +79,6 @@ func (s *site) write(name, content string) {
 
 func (s *site) state() *ledger.Ledger { return must(ledger.Open(s.home, nil)) }
 
-// passAt makes a pass of the auditor as of a past time.
-func (s *site) passAt(state *ledger.Ledger, at time.Time) {
-	numbers := must(audit.Open(context.Background(), s.home))
-	defer numbers.Close()
-	if outcome := must(numbers.Pass(context.Background(), state, func() time.Time { return at })); len(outcome.Warnings) > 0 {
-		s.Fatal(outcome.Warnings)
-	}
-}
 
 // serve runs `gitrig web` until the test ends.
 func (s *site) serve(listen string) *site {

@@ -136,7 +136,7 @@ func (s *survey) holds() error {
 func (s *survey) waits(waits []seat.Wait) {
 	stopped := map[string][]int32{}
 	for _, wait := range waits {
-		if at, known := s.graph.byID[wait.Ticket]; known && wait.NeedsOperator {
+		if at, known := s.graph.byID[wait.Ticket]; known && wait.NeedsOperator && s.graph.nodes[at].queue != ledger.Parked {
 			stopped[wait.Reason] = append(stopped[wait.Reason], at)
 		} else if wait.Ticket == "" {
 			for at, n := range s.graph.nodes {

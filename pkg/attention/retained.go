@@ -66,7 +66,11 @@ func (r Retained) Drop(h home.Rig) error {
 // Send records the answer and drops the local copy. If that fails, the copy stays, with the error.
 // It is refused if the ticket or its question has changed, and does nothing if the answer is on record already.
 func (r Retained) Send(ctx context.Context, l *ledger.Ledger) error {
-	if err := Answer(ctx, l, r.Ref, r.Answer); err != nil {
+	err := Answer(ctx, l, r.Ref, r.Answer)
+	if kept, readErr := files.ReadJSON[Retained](retainedPath(l.Home, r.Ref)); readErr == nil && kept.Answer != r.Answer {
+		return err // more was typed while this waited for the store
+	}
+	if err != nil {
 		r.Error = err.Error()
 		return errors.Join(err, r.Keep(l.Home))
 	}

@@ -33,10 +33,8 @@ func (m *model) View() tea.View {
 }
 
 func (m *model) draw(f *frame) {
-	footerRows := 2
-	if m.width >= wide {
-		footerRows = 1
-	}
+	hints := slices.DeleteFunc(m.bindings(), func(b binding) bool { return b.hint == "" })
+	footerRows := f.footerRows(hints, m.width)
 	status := m.status(f)
 	body, bottom := rect{0, 1, m.width, m.height - 1}.above(m.height - 1 - len(status) - footerRows)
 	m.header(f)
@@ -51,7 +49,7 @@ func (m *model) draw(f *frame) {
 	for i, line := range status {
 		f.put(bottom.y+i, " "+line)
 	}
-	m.footer(f, rect{0, m.height - footerRows, m.width, footerRows})
+	f.footer(hints, rect{0, m.height - footerRows, m.width, footerRows})
 }
 
 func (m *model) header(f *frame) {
@@ -124,11 +122,22 @@ func (m *model) status(f *frame) []styled {
 	return lines
 }
 
-// footer lists what the keys do now. The help hint keeps its corner, whatever else must go.
-func (m *model) footer(f *frame, r rect) {
-	hint := func(b binding) styled { return f.key.of(b.shown) + " " + f.dim.of(b.hint) }
-	hints := slices.DeleteFunc(m.bindings(), func(b binding) bool { return b.hint == "" })
-	last := hints[len(hints)-1]
+func (f *frame) hint(b binding) styled { return f.key.of(b.shown) + " " + f.dim.of(b.hint) }
+
+// footerRows is one if the hints fit on it, and otherwise two.
+func (f *frame) footerRows(hints []binding, w int) int {
+	for _, b := range hints {
+		w -= width(f.hint(b)) + 2
+	}
+	if w < 0 {
+		return 2
+	}
+	return 1
+}
+
+// footer lists what the keys do now. The last hint, which is for help, keeps its corner whatever else must go.
+func (f *frame) footer(hints []binding, r rect) {
+	hint, last := f.hint, hints[len(hints)-1]
 	hints = hints[:len(hints)-1]
 	for y := r.y; y < r.y+r.h; y++ {
 		line, room := styled(" "), r.w

@@ -117,7 +117,7 @@ func kindOf(item attention.Item) string {
 }
 
 func (m *model) itemCells(f *frame, item attention.Item) []cell {
-	kind, age := cell{text: string(item.Kind), style: f.warn, width: 9}, m.age(item.Since)
+	kind, age := cell{text: string(item.Kind), style: f.warn, width: 8}, m.age(item.Since)
 	switch item.Kind {
 	case attention.Question:
 		kind.style = f.accent
@@ -127,10 +127,10 @@ func (m *model) itemCells(f *frame, item attention.Item) []cell {
 	case attention.Stuck:
 		kind.style = f.bad
 	case attention.Followed:
-		kind.text, kind.style = string(item.State), f.ofState(item.State)
+		kind = cell{text: string(item.State), style: f.ofState(item.State), width: 9}
 	}
 	if !item.Until.IsZero() {
-		age = "+" + text.Age(item.Until.Sub(m.now))
+		age = "+" + span(item.Until.Sub(m.now))
 	}
 	var holds string
 	if item.HoldsUp > 1 {
@@ -140,7 +140,7 @@ func (m *model) itemCells(f *frame, item attention.Item) []cell {
 	if holds != "" {
 		cells = append(cells, cell{text: holds, style: f.warn, width: len(holds)})
 	}
-	return append(cells, cell{text: age, style: f.dim, width: 5, right: true})
+	return append(cells, cell{text: age, style: f.dim, width: max(4, len(age)), right: true})
 }
 
 // maxInDescription is how much of a request a list's description shows. The ticket's view has it all.

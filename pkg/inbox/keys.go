@@ -76,7 +76,7 @@ var (
 	keyAffected = key{"enter", "Enter", "affected", "list the blocker and all that it affects; again opens a ticket"}
 	keyAuthor   = key{"a", "a", "author", "talk to the ticket's author"}
 
-	keyAttach = key{"A", "A", "attach", "attach to the seat's terminal"}
+	keyAttach = key{"A", "A", "attach (Ctrl-Z leaves)", "attach to the seat's terminal; Ctrl-Z comes back"}
 
 	keyNextPart = key{"l right tab ctrl+l", "l, →, Tab", "", "next part: request, diff, review, gate log, timeline"}
 	keyPrevPart = key{"h left shift+tab ctrl+h", "h, ←, Shift-Tab", "", "previous part"}

@@ -247,15 +247,18 @@ func (m *model) age(since time.Time) string {
 	if since.IsZero() {
 		return ""
 	}
-	// Seconds would keep the whole screen ticking.
-	switch age := m.now.Sub(since); {
-	case age < time.Minute:
+	return span(m.now.Sub(since))
+}
+
+// span writes a duration without seconds, which would keep the whole screen ticking.
+func span(d time.Duration) string {
+	switch {
+	case d < time.Minute:
 		return "<1m"
-	case age < 2*time.Minute:
+	case d < 2*time.Minute:
 		return "1m"
-	default:
-		return text.Age(age)
 	}
+	return text.Age(d)
 }
 
 // when writes a time in the operator's zone.

@@ -140,13 +140,14 @@ func (f *frame) row(cells []cell, w int, selected bool) styled {
 		}
 		return f.selected
 	}
-	spare, line := w-1, look(f.plain).of(" ")
+	spare, line := w, look(f.plain).of(" ")
 	if selected {
 		line = look(f.key).of("›")
 	}
 	for _, c := range cells {
-		spare -= c.width + 1
+		spare -= c.width + 2
 	}
+	gap := " "
 	for _, c := range cells {
 		if c.width == 0 {
 			c.width = max(1, spare)
@@ -155,7 +156,7 @@ func (f *frame) row(cells []cell, w int, selected bool) styled {
 		if c.right {
 			words = spaces(c.width-width(words)) + words
 		}
-		line += look(c.style).of(" " + string(fit(words, c.width)))
+		line, gap = line+look(c.style).of(gap+string(fit(words, c.width))), "  "
 	}
 	return line
 }
@@ -173,7 +174,7 @@ func split(r rect, rows int) (listArea, description rect) {
 	case r.h < 16:
 		return rect{}, r
 	}
-	return r.above(min(max(rows, 1)+2, r.h*2/5))
+	return r.above(min(max(rows, 1)+2, r.h*9/20))
 }
 
 // browser is a list beside the description of its selected row.

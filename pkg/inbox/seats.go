@@ -147,7 +147,12 @@ func (s *seats) describe(m *model, d *document, row seat.Status) {
 	if !row.Since.IsZero() {
 		state += " for " + m.age(row.Since)
 	}
-	d.item(d.ofSeat(row.State).of(state)+" ", d.plain, row.Reason)
+	d.item(d.ofSeat(row.State).of(state)+"  ", d.plain, row.Reason)
+	if gauges := m.gauges(row.Gauges); len(row.Gauges.Windows) > 0 {
+		d.field("Gauges", dotted(gauges, "read "+m.age(row.Gauges.Windows[0].ReadAt)+" ago"))
+	} else {
+		d.field("Gauges", gauges)
+	}
 	d.field("Pending", row.Pending)
 	if row.Mail > 0 {
 		d.field("Mail", fmt.Sprintf("%s, the oldest for %s", text.Count(row.Mail, "message"), m.age(row.MailSent)))

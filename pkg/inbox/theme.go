@@ -31,10 +31,10 @@ func (st style) with(other style) style { return slices.Concat(st, other) }
 
 // theme gives each meaning its look. No meaning rests on colour alone.
 type theme struct {
-	plain, strong, underlined, dim, border style
-	accent, heading, key                   style
-	good, warn, bad, special               style
-	selected, activeTab, command           style
+	plain, strong, dim, border   style
+	accent, heading, key         style
+	good, warn, bad, special     style
+	selected, activeTab, command style
 	// banded is set when selected is a background that coloured text reads well on.
 	banded bool
 }
@@ -64,7 +64,7 @@ func colour(c ansi.Color) style { return style(ansi.Style{}.ForegroundColor(c)) 
 func palette(dim style, accent, good, warn, bad, special ansi.Color) theme {
 	bold, reverse := style(ansi.Style{}.Bold()), style(ansi.Style{}.Reverse(true))
 	return theme{
-		strong: bold, underlined: style(ansi.Style{}.Underline(true)), dim: dim, border: dim,
+		strong: bold, dim: dim, border: dim,
 		accent: colour(accent), heading: colour(accent).with(bold), key: colour(accent).with(bold),
 		good: colour(good), warn: colour(warn), bad: colour(bad), special: colour(special),
 		selected: reverse, activeTab: colour(accent).with(bold).with(reverse), command: colour(warn).with(bold),

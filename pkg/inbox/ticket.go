@@ -119,7 +119,7 @@ func (v *ticketView) draw(m *model, f *frame, r rect) {
 	for i, name := range partNames {
 		labels[i] = fmt.Sprintf(" %d %s ", i+1, name)
 	}
-	f.put(parts.y, clip(f.strip(parts.y, labels, v.part, f.heading.with(f.underlined), func(i int) tea.Cmd { return v.show(m, i) }), r.w))
+	f.put(parts.y, clip(f.strip(parts.y, labels, v.part, f.heading.with(f.selected), func(i int) tea.Cmd { return v.show(m, i) }), r.w))
 	title := f.strong.of(v.id)
 	if t := v.story.value.Ticket; t != nil {
 		title += " " + f.ofState(t.State).of(string(t.State)) + " " + f.plain.of(t.Title)

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/charmbracelet/x/ansi"
+
 	"gitrig/pkg/git"
 	"gitrig/pkg/landing"
 	"gitrig/pkg/ledger"
@@ -38,7 +40,7 @@ func gatingOf(l *ledger.Ledger, t *ticket.Ticket) (g gating, err error) {
 		return g, err
 	}
 	if g.runs, err = landing.GateRuns(view, t); len(g.runs) > 0 {
-		g.log = landing.EndOfLog(g.runs[len(g.runs)-1].Log, logBytes)
+		g.log = ansi.Strip(landing.EndOfLog(g.runs[len(g.runs)-1].Log, logBytes)) // test runners colour their output
 	}
 	return g, err
 }

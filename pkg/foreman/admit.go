@@ -67,6 +67,9 @@ func (s *Situation) Admit(seat rig.Seat, work Work) Decision {
 	}
 	name := AccountOf(seat)
 	ask := request{Situation: s, work: work, name: name, account: s.Books.Account(name), turns: 1}
+	if meter := s.Books.Meters[seat.Name]; meter != nil {
+		ask.owed = meter.CutShort
+	}
 	for _, other := range s.Table {
 		if AccountOf(other) != name {
 			continue
@@ -77,7 +80,7 @@ func (s *Situation) Admit(seat rig.Seat, work Work) Decision {
 	}
 	rules := []func() Decision{ask.outage, ask.reserve, ask.dayTokens, ask.pace, ask.host, ask.reviews, ask.reading, ask.stagger}
 	if work == Asked {
-		rules = rules[:1]
+		rules = []func() Decision{ask.outage, ask.stagger}
 	}
 	var held Decision
 	for _, rule := range rules {
@@ -125,8 +128,9 @@ type request struct {
 	work    Work
 	name    string
 	account *Account
-	seats   int // on the account
-	turns   int // that the account would be running, with this one
+	owed    bool // the seat's last turn was cut short
+	seats   int  // on the account
+	turns   int  // that the account would be running, with this one
 }
 
 func (r request) until(t time.Time, d Decision) Decision {
@@ -141,11 +145,14 @@ func (r request) outage() Decision {
 	}
 	d := Decision{Cause: o.Cause, Account: r.name, Override: "`gitrig resume --account " + r.name + "`"}
 	retry := o.Retry
-	if !r.Now.Before(retry) {
-		// Whether the operator has acted is for one seat to find out, not for all.
-		if retry = r.account.LastStart.Add(time.Minute); !o.NeedsOperator() || r.turns == 1 || !r.Now.Before(retry) {
-			return Decision{}
-		}
+	switch {
+	case o.Cause == LoggedOut && !r.owed:
+		retry = time.Time{} // the agents themselves notice a new login
+	case r.Now.Before(retry):
+	case o.NeedsOperator() && r.turns > 1 && r.Now.Before(r.account.LastStart.Add(time.Minute)):
+		retry = r.account.LastStart.Add(time.Minute) // whether the operator has acted is for one seat to find out
+	default:
+		return Decision{}
 	}
 	switch o.Cause {
 	case Spent:

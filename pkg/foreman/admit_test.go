@@ -185,7 +185,10 @@ func TestOneLoginFreesTheAccount(t *testing.T) {
 	f.report(0, provider.Status{State: provider.LoggedOut})
 	f.limit(1, provider.Throttled, time.Time{})
 	f.want(t, 2, Finish, LoggedOut)
-	f.wait(time.Minute)
+	f.wait(day)
+	f.want(t, 0, Finish, LoggedOut)
+	f.want(t, 1, Finish, "") // it is owed a turn, which finds out whether the refusal was a passing one
+	f.report(0, provider.Status{State: provider.Starting})
 	f.report(0, provider.Status{State: provider.Idle})
 	f.want(t, 2, Finish, "")
 }
@@ -267,7 +270,7 @@ func TestTheOrderOfReadingsDoesNotMatter(t *testing.T) {
 	})
 }
 
-// Whatever agents report, a hold explains itself, the books can be stored, and an idle rig is let go in the end.
+// Whatever agents report, a hold explains itself, the books can be stored, and an idle rig that is logged in is let go in the end.
 func TestEveryHoldLifts(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		f := newFloor()
@@ -291,7 +294,7 @@ func TestEveryHoldLifts(t *testing.T) {
 		if _, err := json.Marshal(f.Books); err != nil {
 			t.Fatal(err)
 		}
-		for d := f.Admit(f.Table[0], Start); !d.Go(); d = f.Admit(f.Table[0], Start) {
+		for d := f.Admit(f.Table[0], Start); !d.Go() && d.Cause != LoggedOut; d = f.Admit(f.Table[0], Start) {
 			if d.Reason == "" || d.Lifts == "" || d.Override == "" || !d.Until.After(f.Now) || d.Until.Sub(noon) > 8*day {
 				t.Fatalf("at %s got %+v", f.Now, d)
 			}

@@ -105,7 +105,7 @@ func (b *Books) Observe(seat rig.Seat, status provider.Status, now time.Time) {
 	case status.State == provider.Limited && limit != nil && !limit.At.Equal(meter.Refused):
 		meter.Refused, meter.CutShort = limit.At, true
 		account.refuse(Outage{Cause: Cause(limit.Kind), Reason: status.Reason, Seat: seat.Name, At: earlier(limit.At, now)}, limit.Resets)
-	case status.State == provider.LoggedOut && (ran || was != provider.LoggedOut):
+	case status.State == provider.LoggedOut && (ran || was != provider.LoggedOut || account.Outage == nil && status.Failure != nil):
 		meter.CutShort = meter.CutShort || ran
 		account.refuse(Outage{Cause: LoggedOut, Reason: status.Reason, Seat: seat.Name, At: now}, time.Time{})
 	case InTurn(status.State):
@@ -115,6 +115,8 @@ func (b *Books) Observe(seat rig.Seat, status provider.Status, now time.Time) {
 		if used > 0 {
 			account.gotThrough(meter.Began)
 		}
+	case status.State == provider.Starting && was == provider.LoggedOut:
+		meter.State = was // an agent starts again to take up a new login
 	case status.State == provider.Starting && InTurn(was):
 		meter.CutShort = true
 	case status.State == provider.Idle && ran:

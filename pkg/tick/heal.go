@@ -45,8 +45,8 @@ func (p *pass) heal() error {
 		case !holds:
 			p.freshen(s)
 		case p.books().Exhausted(p.live.Limits, t) != "" || p.moveWork(s):
-		case failures.Count > 0 && gauges.DiskFull(p.home):
-			s.Failures.Count = 1 // a full disk is not the ticket's failure
+		case failures.Count > 0 && (s.report.Status.State == provider.LoggedOut || gauges.DiskFull(p.home)):
+			s.Failures.Count = min(failures.Count, failuresBeforeGivingUp-1) // neither is the ticket's failure
 		case failures.Count >= failuresBeforeGivingUp:
 			p.drop(s, t, fmt.Sprintf("%s failed to take it %d times: %s", s.name, failures.Count, failures.Reason))
 		case t.Told == t.Claim && !s.Rebrief && !p.books().Meter(s.name).CutShort &&

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"gitrig/pkg/audit"
 	"gitrig/pkg/foreman"
 	"gitrig/pkg/ledger"
 	"gitrig/pkg/mail"
@@ -132,7 +133,7 @@ func (p *pass) find(condition foreman.Condition) ([]foreman.Finding, error) {
 	case foreman.UnreviewedQuestions:
 		return p.unreviewedQuestions()
 	case foreman.FailingProbe:
-		return nil, nil
+		return p.failingProbes()
 	}
 	return p.stuckWork()
 }
@@ -177,6 +178,14 @@ func (p *pass) unreviewedQuestions() (found []foreman.Finding, err error) {
 		if q.Stage() == question.NeedsReview && p.lasted(q.Since(), longQuestion) {
 			found = append(found, foreman.Finding{Key: q.Ticket + " " + q.Digest(), Text: fmt.Sprintf("Ticket %s: %s", q.Ticket, q.Text)})
 		}
+	}
+	return found, err
+}
+
+func (p *pass) failingProbes() (found []foreman.Finding, err error) {
+	probes, err := audit.FailingProbes(p.home)
+	for _, probe := range probes {
+		found = append(found, foreman.Finding{Key: probe.Name, Text: fmt.Sprintf("The probe %s has failed since %s: %s", probe.Name, probe.Since.Format(time.RFC3339), probe.Error)})
 	}
 	return found, err
 }

@@ -104,7 +104,7 @@ func briefedAndMeasured(s *seat) {
 }
 
 func buildsWithoutAPrompt(s *seat) {
-	s.shell("git init -q --bare mirror.git; git init -q state; git init -q state/nested; git -C clone remote add origin ../mirror.git")
+	s.shell("git init -q --bare mirror.git; mkdir mirror.git/.git; git init -q state; git init -q state/nested; git -C clone remote add origin ../mirror.git")
 	s.write(".bin/shop-gate", "#!/bin/sh\necho gate passed\n")
 	s.write("live/CULTURE.md", "Be kind.\n")
 	s.write("clone/build.sh", `set -e; cache=${XDG_CACHE_HOME:-$HOME/.cache}; mkdir -p "$cache/tool" build; rm "$(mktemp)"; touch ../state/.git/lock ../state/nested/.git/lock build/x; echo built`)

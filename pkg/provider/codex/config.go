@@ -92,10 +92,12 @@ func (c config) link(name string) error {
 func writable(launch provider.Launch) []string {
 	var roots []string
 	for _, dir := range slices.Concat([]string{launch.Dir}, launch.Writable) {
-		for _, root := range []string{dir, filepath.Join(dir, ".git")} {
-			if files.Exists(root) {
-				roots = append(roots, agent.Real(root))
-			}
+		if files.Exists(dir) {
+			roots = append(roots, agent.Real(dir))
+		}
+		// An empty .git is only another seat's sandbox holding the name for a moment.
+		if files.Exists(filepath.Join(dir, ".git", "HEAD")) {
+			roots = append(roots, agent.Real(filepath.Join(dir, ".git")))
 		}
 	}
 	return roots

@@ -24,7 +24,7 @@ linters:
         outside:
           files: ["!$test", "**/pkg/{store,git,host,provider,sandbox,forge,proc,door,fault,text,files,home,clock}/**"]
           list-mode: strict
-          allow: [$gostd, github.com, golang.org, code.gitea.io,
+          allow: [$gostd, github.com, golang.org, code.gitea.io, mvdan.cc,
             gitrig/pkg/store, gitrig/pkg/git, gitrig/pkg/host, gitrig/pkg/provider, gitrig/pkg/sandbox, gitrig/pkg/forge,
             gitrig/pkg/proc, gitrig/pkg/door, gitrig/pkg/fault, gitrig/pkg/text, gitrig/pkg/files, gitrig/pkg/home, gitrig/pkg/clock]
   exclusions:

@@ -21,7 +21,7 @@ func demoCommands(a *app) []*cobra.Command {
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGPIPE)
 			defer stop()
-			log, err := demo.Run(ctx, demo.Audience{Say: func(line string) { a.progress("%s", line) }, Move: a.narrate})
+			log, err := demo.Run(ctx, demo.Audience{Say: a.step, Move: a.narrate})
 			if err != nil {
 				return err
 			}

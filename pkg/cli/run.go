@@ -39,12 +39,15 @@ func upCommand(a *app) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			err = control.Up(cmd.Context(), l, control.Intent{}, func(line string) { a.progress("%s", line) })
+			err = control.Up(cmd.Context(), l, control.Intent{}, a.step)
 			if seat.Supervision(l.Home).PID == 0 {
 				return err
 			}
 			if err == nil {
 				err = a.printReadiness(l)
+			}
+			if self := control.Unpinned(l.Home); self != "" {
+				a.progress("the rig runs its own pinned gitrig, which differs from this one: `gitrig retool --upgrade %s` moves it on", self)
 			}
 			a.upWeb(cmd, l)
 			return err

@@ -11,7 +11,7 @@ var topics = []struct {
 }{
 	{"Set up", []commandSet{demoCommands, rigCommands, doctorCommands, environmentCommands}},
 	{"Run", []commandSet{runCommands, foremanCommands}},
-	{"Work", []commandSet{workCommands, questionCommands, landingCommands}},
+	{"Work", []commandSet{workCommands, questionCommands, landingCommands, suiteCommands}},
 	{"Watch", []commandSet{watchCommands, metricsCommands}},
 	{"Maintain", []commandSet{maintainCommands, productionCommands, backupCommands, clusterCommands}},
 }

@@ -36,7 +36,7 @@ func Up(ctx context.Context, l *ledger.Ledger, intent Intent, progress func(stri
 	if err := preflight(ctx, h, live, progress); err != nil {
 		return err
 	}
-	if err := pinIfNew(h, progress); err != nil {
+	if err := PinIfNew(h); err != nil {
 		return err
 	}
 	_, wasUp := Wanted(h)
@@ -158,21 +158,32 @@ func AwaitSeats(ctx context.Context, h home.Rig, names []string, progress func(s
 	return nil
 }
 
-// pinIfNew gives a rig its own copy of this program on its first start, so that replacing the user's copy
+// PinIfNew gives a rig its own copy of this program on its first start, so that replacing the user's copy
 // changes nothing under running seats.
-func pinIfNew(h home.Rig, progress func(string)) error {
+func PinIfNew(h home.Rig) error {
 	self, err := os.Executable()
-	if err != nil {
+	if err != nil || files.Exists(h.Binary()) {
 		return err
 	}
-	pinned, err := os.Stat(h.Binary())
-	if err != nil {
-		return Pin(h, self)
+	return Pin(h, self)
+}
+
+// Unpinned returns the path of this program if it is another build than the rig's own, and otherwise "".
+func Unpinned(h home.Rig) string {
+	self, _ := os.Executable()
+	if buildOf(self) == buildOf(h.Binary()) {
+		return ""
 	}
-	if running, err := os.Stat(self); err == nil && running.Size() != pinned.Size() {
-		progress(fmt.Sprintf("the rig runs its own pinned gitrig, which differs from this one: `gitrig retool --upgrade %s` moves it on", self))
+	return self
+}
+
+// buildOf identifies a program by its start, which is where Go puts the build's id.
+func buildOf(program string) (start [32 << 10]byte) {
+	if file, err := os.Open(program); err == nil {
+		defer file.Close()
+		_, _ = io.ReadFull(file, start[:])
 	}
-	return nil
+	return start
 }
 
 // Pin makes a copy of the program the rig's own gitrig. Running processes keep the one that they have.

@@ -10,7 +10,8 @@ import (
 // HoldKind is one of the operator's ways to stop the whole rig.
 type HoldKind string
 
-// Under either hold no ticket is handed over and no landing starts. A pause also holds back mail.
+// Under either hold no ticket is handed over and no landing starts. A pause also holds back mail,
+// and so does a drain that is past its deadline.
 const (
 	Pause HoldKind = "pause"
 	Drain HoldKind = "drain"
@@ -32,6 +33,12 @@ func (h Hold) String() string {
 	}
 	return fmt.Sprintf("the rig is draining (%s), until `gitrig drain end`", h.Reason)
 }
+
+// Overdue reports whether the hold has a deadline that has passed.
+func (h Hold) Overdue(now time.Time) bool { return !h.Deadline.IsZero() && !now.Before(h.Deadline) }
+
+// HoldsMail reports whether no seat may start a turn for any reason. A nil hold holds nothing.
+func (h *Hold) HoldsMail(now time.Time) bool { return h != nil && (h.Kind == Pause || h.Overdue(now)) }
 
 func (k HoldKind) path() string { return "holds/" + string(k) + ".json" }
 
@@ -62,6 +69,13 @@ func (c *Change) SetHold(hold Hold) bool {
 	c.Put(hold.Kind.path(), hold)
 	c.Log(journal.Entry{Kind: journal.HoldSet, Text: hold.String(), Data: map[string]string{"kind": string(hold.Kind)}})
 	return true
+}
+
+// ExpireHold brings a standing hold's deadline forward to now.
+func (c *Change) ExpireHold(hold Hold) {
+	hold.Deadline = c.Now
+	c.Put(hold.Kind.path(), hold)
+	c.Log(journal.Entry{Kind: journal.HoldSet, Text: "the deadline is now", Data: map[string]string{"kind": string(hold.Kind)}})
 }
 
 // LiftHold removes a hold, and reports false if none stood.

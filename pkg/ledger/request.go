@@ -65,7 +65,7 @@ func (l *Ledger) Serve(ctx context.Context, seat string, body json.RawMessage) (
 	if err := json.Unmarshal(body, &sealed); err != nil {
 		return nil, fault.Invalid.Errorf("unreadable request: %w", err)
 	}
-	for _, known := range slices.Concat(ticketRequests(), questionRequests(), landingRequests(), maintainRequests(), openRigRequests()) {
+	for _, known := range slices.Concat(ticketRequests(), questionRequests(), landingRequests(), openRigRequests()) {
 		if kind := reflect.TypeOf(known); kind.Name() == sealed.Kind {
 			request := reflect.New(kind)
 			if err := json.Unmarshal(sealed.Request, request.Interface()); err != nil {

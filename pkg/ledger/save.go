@@ -170,3 +170,9 @@ func (c *Change) Park(t *ticket.Ticket, kind ticket.ParkingKind, reason string) 
 	}
 	return nil
 }
+
+// Requeue takes a ticket from its holder and puts it back in line, with its branch and notes.
+func (c *Change) Requeue(id, why string) error {
+	_, err := Handoff{On: On{ID: id}, why: why}.Apply(c)
+	return err
+}

@@ -178,7 +178,7 @@ type Claim struct {
 // Apply has exactly one winner among racing claims.
 func (r Claim) Apply(c *Change) (Reply, error) {
 	return r.saving(c, journal.TicketClaimed, "", func(t *ticket.Ticket, by ticket.Actor) error {
-		err := t.Take(by)
+		err := cmp.Or(c.CheckAvailable(by.Name, t), t.Take(by))
 		if r.Knowing {
 			t.Told = t.Claim
 		}
@@ -190,11 +190,12 @@ func (r Claim) Apply(c *Change) (Reply, error) {
 type Handoff struct {
 	On
 	To, Note string
+	why      string
 }
 
 // Apply keeps the note on the ticket for its next holder.
 func (r Handoff) Apply(c *Change) (Reply, error) {
-	return r.saving(c, journal.TicketHandedOff, r.Note, func(t *ticket.Ticket, by ticket.Actor) error {
+	return r.saving(c, journal.TicketHandedOff, cmp.Or(r.why, r.Note), func(t *ticket.Ticket, by ticket.Actor) error {
 		to, err := c.moverNamed(r.To)
 		if err != nil {
 			return err
@@ -204,7 +205,7 @@ func (r Handoff) Apply(c *Change) (Reply, error) {
 				return err
 			}
 		}
-		return t.Handoff(by, to)
+		return cmp.Or(c.CheckAvailable(to.Name, t), t.Handoff(by, to))
 	})
 }
 

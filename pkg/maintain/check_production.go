@@ -3,7 +3,8 @@ package maintain
 import (
 	"context"
 
+	"gitrig/pkg/production"
 	"gitrig/pkg/rig"
 )
 
-func checkProduction(context.Context, *rig.Rig) rig.Faults { return nil }
+func checkProduction(ctx context.Context, r *rig.Rig) rig.Faults { return production.Check(ctx, r.Dir) }

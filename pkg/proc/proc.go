@@ -58,6 +58,9 @@ const markPrefix = "GITRIG_MARK_"
 // Variable is the entry to add to a command's environment. Marks nest, as each has a name of its own.
 func (m Mark) Variable() string { return markPrefix + string(m) + "=1" }
 
+// IsMark reports whether an entry of an environment is a mark.
+func IsMark(entry string) bool { return strings.HasPrefix(entry, markPrefix) }
+
 // Family is some recorded processes, those that carry some marks, and all their descendants.
 type Family struct {
 	Roots []ID

@@ -233,3 +233,21 @@ func RecordedClone(h home.Rig, r *rig.Rig, name, project string) (Clone, error) 
 
 // HasClones reports whether any clone has been made for the seat.
 func HasClones(h home.Rig, name string) bool { return files.Exists(h.SeatDir(name)) }
+
+// ClonesOf returns a seat's clone of each project that its environment is available in.
+func ClonesOf(h home.Rig, r *rig.Rig, s rig.Seat) ([]Clone, error) {
+	var clones []Clone
+	for _, project := range r.ProjectNames() {
+		clone, err := CloneOf(h, r, s, project)
+		if err != nil {
+			return nil, err
+		}
+		if clone.cell.Admits(project) {
+			clones = append(clones, clone)
+		}
+	}
+	if clones == nil {
+		return nil, fault.Refused.Errorf("environment %s of %s is available in none of the rig's projects: change it with `gitrig env edit`", s.Environment, s.Name)
+	}
+	return clones, nil
+}

@@ -11,6 +11,8 @@ import (
 	"gitrig/pkg/clock"
 	"gitrig/pkg/files"
 	"gitrig/pkg/git"
+	"gitrig/pkg/journal"
+	"gitrig/pkg/ledger"
 )
 
 // Work is the state of a work tree.
@@ -221,4 +223,21 @@ func (c Clone) save(ctx context.Context, w Work) ([]string, error) {
 		refs[ref], made = commit, append(made, ref)
 	}
 	return made, c.Keep(ctx, refs)
+}
+
+// RecordSaved journals where Save has put a clone's work, if it had any.
+func (c Clone) RecordSaved(l *ledger.Ledger, refs []string) error {
+	if len(refs) == 0 {
+		return nil
+	}
+	return l.Update(ledger.System, func(change *ledger.Change) error {
+		change.Log(journal.Entry{Kind: journal.WorkSaved, Seat: c.Seat.Name, Text: strings.Join(refs, ", "), Data: map[string]string{"mirror": c.Mirror.Dir}})
+		return nil
+	})
+}
+
+// Ignored lists what is in the clone that git ignores, and that Save therefore leaves out.
+func (c Clone) Ignored(ctx context.Context) ([]string, error) {
+	out, err := c.Run(ctx, "ls-files", "--others", "--ignored", "--exclude-standard", "--directory", "--no-empty-directory", "-z")
+	return strings.FieldsFunc(out, func(r rune) bool { return r == 0 }), err
 }

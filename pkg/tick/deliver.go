@@ -51,7 +51,7 @@ func (p *pass) deliver() error {
 			}
 		}
 		switch {
-		case !s.listening() || p.hold != nil && p.hold.Kind == ledger.Pause:
+		case !s.listening() || p.hold.HoldsMail(p.now):
 		case s.Agent.State == provider.Busy:
 			errs = append(errs, p.interrupt(s, next))
 		case !p.mayTurn(s) || p.greet(s):
@@ -181,6 +181,7 @@ func (p *pass) offer(s *occupant, message provider.Message) bool {
 		s.wait = wait{"STATE cannot be synced: " + err.Error(), seat.ForHost}
 		return false
 	}
+	p.begin(s, message)
 	conn := s.conn
 	s.offers, s.offered = s.offers+1, message.ID
 	go func() {

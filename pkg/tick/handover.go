@@ -2,14 +2,13 @@ package tick
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
 	"gitrig/pkg/clock"
-	"gitrig/pkg/journal"
 	"gitrig/pkg/ledger"
 	"gitrig/pkg/mail"
 	"gitrig/pkg/mirror"
@@ -108,13 +107,7 @@ func (t *Tick) prepareClone(live *rig.Rig, row rig.Seat, work *ticket.Ticket) (m
 		return mail.Site{}, err
 	}
 	ready, err := clone.Prepare(t.ctx, work, target)
-	if len(ready.Saved) > 0 {
-		_ = t.ledger.Update(ledger.System, func(c *ledger.Change) error {
-			c.Log(journal.Entry{Kind: journal.WorkSaved, Seat: row.Name, Text: "in " + clone.Mirror.Dir + " as " + strings.Join(ready.Saved, ", ")})
-			return nil
-		})
-	}
-	return ready.Site, err
+	return ready.Site, errors.Join(err, clone.RecordSaved(t.ledger, ready.Saved))
 }
 
 // targets remembers when each project's real repository was last asked for its target branch.

@@ -1,10 +1,7 @@
 package tick
 
 import (
-	"cmp"
-	"context"
 	"errors"
-	"fmt"
 	"io"
 	"maps"
 	"os"
@@ -15,6 +12,7 @@ import (
 	"gitrig/pkg/confine"
 	"gitrig/pkg/home"
 	"gitrig/pkg/host"
+	"gitrig/pkg/maintain"
 	"gitrig/pkg/proc"
 	"gitrig/pkg/rig"
 	"gitrig/pkg/runner"
@@ -97,7 +95,7 @@ func (t *Tick) start(s *occupant, live *rig.Rig, row rig.Seat, project string) (
 	if err != nil {
 		return host.Pane{}, err
 	}
-	if project, err = t.ensureClones(live, row, cell, project); err != nil {
+	if project, err = t.ensureClones(live, row, project); err != nil {
 		return host.Pane{}, err
 	}
 	mark := proc.NewMark()
@@ -122,24 +120,21 @@ func (t *Tick) start(s *occupant, live *rig.Rig, row rig.Seat, project string) (
 }
 
 // ensureClones makes a clone of each project that the seat may work on, and returns the project to start in.
-func (t *Tick) ensureClones(live *rig.Rig, row rig.Seat, cell *confine.Cell, preferred string) (string, error) {
-	projects := slices.DeleteFunc(live.ProjectNames(), func(name string) bool { return !cell.Admits(name) })
-	if len(projects) == 0 {
-		return "", fmt.Errorf("environment %s is available in none of the rig's projects: change it with `gitrig env edit`", row.Environment)
+func (t *Tick) ensureClones(live *rig.Rig, row rig.Seat, preferred string) (string, error) {
+	clones, err := seat.ClonesOf(t.home, live, row)
+	if err != nil {
+		return "", err
 	}
-	for _, project := range projects {
-		clone, err := seat.CloneOf(t.home, live, row, project)
-		if err == nil {
-			err = clone.Ensure(t.ctx)
-		}
-		if err != nil {
+	project := clones[0].Mirror.Name
+	for _, clone := range clones {
+		if err := clone.Ensure(t.ctx); err != nil {
 			return "", err
 		}
+		if clone.Mirror.Name == preferred {
+			project = preferred
+		}
 	}
-	if slices.Contains(projects, preferred) {
-		return preferred, nil
-	}
-	return projects[0], nil
+	return project, nil
 }
 
 func paneSpec(h home.Rig, live *rig.Rig, row rig.Seat, cell *confine.Cell, project string, mark proc.Mark) (host.Spec, error) {
@@ -181,21 +176,9 @@ func (p *pass) stop(s *occupant) {
 	s.chore = "it is being stopped"
 	p.aside(func() func() {
 		p.end(s.name, last)
-		if err := saveClones(p.ctx, p.home, live, s.name); err != nil {
+		if err := maintain.SaveClones(p.ctx, p.ledger, live, func(name string) bool { return name == s.name }); err != nil {
 			p.log.Warn("a stopped seat's work stays in its clone", "seat", s.name, "error", err)
 		}
 		return func() { s.chore, s.Launch, s.Crashes = "", nil, seat.Tries{} }
 	})
-}
-
-func saveClones(ctx context.Context, h home.Rig, live *rig.Rig, name string) error {
-	var errs []error
-	for _, project := range live.ProjectNames() {
-		clone, err := seat.RecordedClone(h, live, name, project)
-		if err == nil && clone.Exists() {
-			_, err = clone.Save(ctx)
-		}
-		errs = append(errs, err)
-	}
-	return cmp.Or(errs...)
 }

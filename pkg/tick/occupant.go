@@ -7,10 +7,10 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
+	"time"
 
 	"gitrig/pkg/door"
 	"gitrig/pkg/host"
-	"gitrig/pkg/journal"
 	"gitrig/pkg/ledger"
 	"gitrig/pkg/notice"
 	"gitrig/pkg/proc"
@@ -48,6 +48,8 @@ type occupant struct {
 	working string
 	// carried is the number of the last mail that went with a hand-over.
 	carried int64
+	// savedFor is the deadline of the last drain for which its work was saved.
+	savedFor time.Time
 	// compared is the version of LIVE from which Pending was worked out.
 	compared string
 	// wait is why this pass gave the seat nothing to do.
@@ -163,13 +165,7 @@ func (p *pass) seatTable() error {
 
 // requeue takes a ticket from its holder, keeping its branch and notes.
 func (p *pass) requeue(seen ticket.Summary, why string) {
-	p.move(seen, func(c *ledger.Change, t *ticket.Ticket) error {
-		if err := t.Handoff(ticket.Actor{Name: c.Actor.Name}, ticket.Actor{}); err != nil {
-			return err
-		}
-		c.Save(t, journal.TicketHandedOff, why)
-		return nil
-	})
+	p.move(seen, func(c *ledger.Change, t *ticket.Ticket) error { return c.Requeue(t.ID, why) })
 }
 
 // record works out what each seat is doing and why, and stores what has changed.

@@ -150,6 +150,9 @@ func (t *Ticket) Handoff(by, to Actor) error {
 	return nil
 }
 
+// Renew starts a new claim for the same holder, who is therefore handed the ticket again.
+func (t *Ticket) Renew() { t.pass(t.State, t.Seat) }
+
 // Shelve puts a ticket that is being built back in the queue.
 func (t *Ticket) Shelve() { t.pass(Open, "") }
 

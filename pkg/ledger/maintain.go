@@ -1,3 +1,0 @@
-package ledger
-
-func maintainRequests() []Request { return nil }

@@ -1,0 +1,229 @@
+package maintain
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"runtime"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"gitrig/pkg/clock"
+	"gitrig/pkg/control"
+	"gitrig/pkg/fault"
+	"gitrig/pkg/git"
+	"gitrig/pkg/journal"
+	"gitrig/pkg/landing"
+	"gitrig/pkg/ledger"
+	"gitrig/pkg/provider"
+	"gitrig/pkg/rig"
+	"gitrig/pkg/seat"
+	"gitrig/pkg/suite"
+	"gitrig/pkg/text"
+)
+
+// Drained is the journal's record of a drain's snapshot.
+const Drained journal.Kind = "rig.drained"
+
+// DrainStatus is how far a drain has come.
+type DrainStatus struct {
+	Drained  bool         `json:"drained"`
+	Hold     *ledger.Hold `json:"hold"`
+	Busy     []Busy       `json:"busy"`
+	Snapshot *Snapshot    `json:"snapshot,omitempty"`
+}
+
+// Busy is one thing that a drain still waits for.
+type Busy struct {
+	What string `json:"what"`
+	Seat string `json:"seat,omitempty"`
+	Why  string `json:"why"`
+}
+
+// Snapshot names the rig's files and state when it was first found drained.
+type Snapshot struct {
+	Live  string    `json:"live"`
+	State string    `json:"state"`
+	At    time.Time `json:"at"`
+}
+
+// CheckDrain looks at everything that could still be at work, and stops none of it. The first time that
+// nothing is, it takes the drain's snapshot.
+func CheckDrain(ctx context.Context, l *ledger.Ledger) (DrainStatus, error) {
+	status, err := inspectDrain(ctx, l)
+	if err != nil || !status.Drained {
+		return status, err
+	}
+	installed, err := LiveCommit(ctx, l.Home)
+	if err != nil {
+		return status, err
+	}
+	state, err := l.Store.View()
+	if err != nil {
+		return status, err
+	}
+	err = l.Update(ledger.System, func(c *ledger.Change) error {
+		record, _, err := ledger.Get[drainRecord](c.View, drainPath)
+		if err == nil && record.Snapshot == nil {
+			record.Snapshot = &Snapshot{Live: installed, State: state.Commit(), At: c.Now}
+			c.Put(drainPath, record)
+			c.Log(journal.Entry{Kind: Drained, Text: fmt.Sprintf("snapshot of LIVE %s and STATE %s", git.Short(installed), git.Short(state.Commit()))})
+		}
+		status.Snapshot = record.Snapshot
+		return err
+	})
+	return status, err
+}
+
+func inspectDrain(ctx context.Context, l *ledger.Ledger) (status DrainStatus, err error) {
+	status.Busy = []Busy{}
+	view, err := l.View()
+	if err != nil {
+		return status, err
+	}
+	if status.Hold, err = view.Hold(ledger.Drain); status.Hold == nil {
+		return status, cmp.Or(err, errNoDrain)
+	}
+	live, err := l.Live()
+	if err != nil {
+		return status, err
+	}
+	overview, err := seat.Survey(l.Home, live, view)
+	if err != nil {
+		return status, err
+	}
+	overdue := status.Hold.Overdue(clock.Now())
+	for _, s := range overview.Seats {
+		if why := stillAtWork(s, overdue, overview.Hold.HoldsMail(clock.Now())); why != "" {
+			status.Busy = append(status.Busy, Busy{What: "seat " + s.Name, Seat: s.Name, Why: why})
+		}
+	}
+	clones, err := existingClones(l.Home, live)
+	if err != nil {
+		return status, err
+	}
+	locks, err := busyLocks(l, view, live)
+	status.Busy = slices.Concat(status.Busy, unsavedClones(ctx, clones), locks)
+	status.Drained = len(status.Busy) == 0 && err == nil
+	return status, err
+}
+
+// stillAtWork counts mail as work, since it starts a turn, unless mail is being held back.
+func stillAtWork(s seat.Status, overdue, mailHeld bool) string {
+	switch s.State {
+	case provider.Stopped, provider.Dead:
+		return ""
+	case provider.Idle:
+		if s.Mail == 0 || mailHeld {
+			return ""
+		}
+		return "it has yet to take " + text.Count(s.Mail, "message")
+	case provider.Limited, provider.LoggedOut:
+		if overdue {
+			return ""
+		}
+	}
+	if s.Reason != "" {
+		return fmt.Sprintf("it is %s: %s", s.State, s.Reason)
+	}
+	return "it is " + string(s.State)
+}
+
+func unsavedClones(ctx context.Context, clones []seat.Clone) []Busy {
+	rows := make([]Busy, len(clones))
+	_ = eachClone(clones, func(i int, clone seat.Clone) error {
+		unsaved, err := clone.Unsaved(ctx)
+		if err != nil {
+			unsaved = "a repository that cannot be read: " + err.Error()
+		}
+		if unsaved != "" {
+			rows[i] = Busy{What: "clone " + clone.Seat.Name + "/" + clone.Mirror.Name, Seat: clone.Seat.Name, Why: "it has " + unsaved}
+		}
+		return nil
+	})
+	return slices.DeleteFunc(rows, func(row Busy) bool { return row.What == "" })
+}
+
+// eachClone works on several clones at once. One's failure stops no other.
+func eachClone(clones []seat.Clone, work func(int, seat.Clone) error) error {
+	errs := make([]error, len(clones))
+	var group errgroup.Group
+	group.SetLimit(max(8, 2*runtime.NumCPU()))
+	for i, clone := range clones {
+		group.Go(func() error {
+			if err := work(i, clone); err != nil {
+				errs[i] = fmt.Errorf("%s: %w", clone.Seat.Name, err)
+			}
+			return nil
+		})
+	}
+	_ = group.Wait()
+	return errors.Join(errs...)
+}
+
+func busyLocks(l *ledger.Ledger, view ledger.View, live *rig.Rig) (rows []Busy, err error) {
+	for _, project := range live.ProjectNames() {
+		train, err := landing.StatusOf(l.Home, view, live, project)
+		if err != nil {
+			return nil, err
+		}
+		if train.Busy() {
+			rows = append(rows, Busy{What: "gate " + project, Why: train.Doing()})
+		}
+		if train.Holder != "" {
+			rows = append(rows, Busy{What: "landing slot " + project, Why: train.Slot.Describe(clock.Now())})
+		}
+	}
+	if running := landing.JobsRunning(l.Home); running > 0 && rows == nil {
+		rows = append(rows, Busy{What: "gate", Why: text.Count(running, "gate or suite run") + " under way"})
+	}
+	run, err := suite.Holder(view)
+	if run != nil {
+		rows = append(rows, Busy{What: "suite lock", Why: fmt.Sprintf("the %s has it, until it ends or `gitrig e2e cancel %d`", run, run.ID)})
+	}
+	return rows, err
+}
+
+// SaveForSeats ends a drain that its seats cannot end: it restarts each agent that is still in a turn, which leaves
+// it idle in its session, and saves what is in every clone. Before the deadline it needs now.
+func SaveForSeats(ctx context.Context, l *ledger.Ledger, now bool, progress func(string)) error {
+	err := l.Update(ledger.Operator, func(c *ledger.Change) error {
+		hold, err := c.Hold(ledger.Drain)
+		switch {
+		case hold == nil:
+			return cmp.Or(err, errNoDrain)
+		case hold.Overdue(c.Now):
+			return nil
+		case !now:
+			return fault.NotYet.Errorf("seats have until %s to save their own work: wait, or use --now", hold.Deadline.Local().Format(time.DateTime))
+		}
+		c.ExpireHold(*hold)
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	live, err := l.Live()
+	if err != nil {
+		return err
+	}
+	var restarted []string
+	for _, row := range live.Seats {
+		if state := seat.Load(l.Home, row.Name).State; seat.Running(l.Home, row.Name) && (state == provider.Busy || state == provider.Asking || state == provider.Unknown) {
+			progress(fmt.Sprintf("%s was %s: ending its turn", row.Name, state))
+			if err := control.Order(ctx, l.Home, control.Relaunch, row.Name); err != nil {
+				return err
+			}
+			restarted = append(restarted, row.Name)
+		}
+	}
+	if restarted != nil {
+		if err := control.AwaitSeats(ctx, l.Home, restarted, progress); err != nil {
+			progress(err.Error())
+		}
+	}
+	return SaveClones(ctx, l, live, func(string) bool { return true })
+}

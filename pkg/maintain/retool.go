@@ -1,0 +1,321 @@
+package maintain
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/gofrs/flock"
+
+	"gitrig/pkg/control"
+	"gitrig/pkg/fault"
+	"gitrig/pkg/files"
+	"gitrig/pkg/git"
+	"gitrig/pkg/journal"
+	"gitrig/pkg/ledger"
+	"gitrig/pkg/provider"
+	"gitrig/pkg/rig"
+	"gitrig/pkg/seat"
+	"gitrig/pkg/text"
+)
+
+// Retooled is the journal's record of a retool's change.
+const Retooled journal.Kind = "rig.retooled"
+
+// Step is one step of a retool. Each can be repeated safely.
+type Step struct {
+	Name  string `json:"name"`
+	About string `json:"about"`
+	// touches is set for the steps that change the running rig.
+	touches bool
+	run     func(*retool, context.Context) error
+}
+
+// Steps lists a retool's steps in order.
+func Steps() []Step {
+	return []Step{
+		{"check", "the rig is drained, and DEV can be installed", false, (*retool).check},
+		{"test", "the rig's own tests pass, its packages install, and a new binary works on a copy of STATE", false, (*retool).test},
+		{"stop", "stop the tick and every seat", true, (*retool).stop},
+		{"apply", "fast-forward main to DEV's branch, install it, and pin a new binary", true, (*retool).apply},
+		{"prove", "start one seat of each provider, and have each agent answer", true, (*retool).prove},
+		{"start", "start all the other seats", true, (*retool).start},
+	}
+}
+
+// RetoolOptions choose what a retool does.
+type RetoolOptions struct {
+	Only, From string
+	// Upgrade is a gitrig binary, or a version that is on PATH as gitrig-VERSION.
+	Upgrade string
+	// Rollback installs the files from before the last retool, by a new commit.
+	Rollback bool
+	// Output gets progress and the output of the rig's tests.
+	Output io.Writer
+}
+
+// retoolNotes is what a retool remembers, so that it can go on after being killed.
+type retoolNotes struct {
+	// Tested is the commit that has passed the test step.
+	Tested string `json:"tested,omitempty"`
+	// From and To are the last change of LIVE, and Upgraded says whether the binary changed with it.
+	From     string `json:"from,omitempty"`
+	To       string `json:"to,omitempty"`
+	Upgraded bool   `json:"upgraded,omitempty"`
+	// Undo is the commit that a rollback has made and is to install.
+	Undo string `json:"undo,omitempty"`
+}
+
+type retool struct {
+	RetoolOptions
+	ledger    *ledger.Ledger
+	notes     retoolNotes
+	candidate *Candidate
+	// checked is set once this run has found the rig drained and DEV installable.
+	checked bool
+}
+
+// Retool changes a drained rig to what DEV holds. An error of kind Refused means that the running rig is untouched.
+func Retool(ctx context.Context, l *ledger.Ledger, opts RetoolOptions) error {
+	steps, err := chosenSteps(opts)
+	if err != nil {
+		return err
+	}
+	if err := os.MkdirAll(l.Home.Private(), 0o700); err != nil {
+		return err
+	}
+	running := flock.New(l.Home.Private("retool.lock"))
+	if got, err := running.TryLock(); !got {
+		return cmp.Or(err, fault.Refused.Errorf("another retool is running: wait for it to end"))
+	}
+	defer running.Close()
+	r := &retool{RetoolOptions: opts, ledger: l}
+	r.notes, _ = files.ReadJSON[retoolNotes](r.notesPath())
+	defer func() {
+		if r.candidate != nil {
+			r.candidate.Close()
+		}
+	}()
+	// Whichever step comes first, nothing is touched before the same checks have passed.
+	if first := steps[0].Name; first == "stop" || first == "apply" {
+		if err := r.test(ctx); err != nil {
+			return refusal(err)
+		}
+	}
+	for _, step := range steps {
+		r.say(step.Name + ": " + step.About)
+		switch err := step.run(r, ctx); {
+		case err != nil && step.touches:
+			return fault.Failed.Errorf("step %s failed: %w\nMend that, then go on with `gitrig retool --from %s`", step.Name, err, step.Name)
+		case err != nil:
+			return refusal(err)
+		}
+	}
+	return nil
+}
+
+func refusal(err error) error { return fault.Refused.Errorf("%w\nThe running rig is untouched", err) }
+
+func chosenSteps(opts RetoolOptions) ([]Step, error) {
+	steps, name := Steps(), strings.ToLower(cmp.Or(opts.Only, opts.From))
+	i := slices.IndexFunc(steps, func(s Step) bool { return s.Name == name || name == "" })
+	switch {
+	case i < 0:
+		return nil, fault.Invalid.Errorf("%q is not a step: `gitrig retool steps` lists them", name)
+	case opts.Only != "":
+		return steps[i : i+1], nil
+	}
+	return steps[i:], nil
+}
+
+func (r *retool) say(line string) { _, _ = fmt.Fprintln(r.Output, text.Safe(line)) }
+
+func (r *retool) notesPath() string { return r.ledger.Home.Private("retool.json") }
+
+func (r *retool) remember() error { return files.WriteJSON(r.notesPath(), r.notes) }
+
+func (r *retool) drained(ctx context.Context) (*Snapshot, error) {
+	status, err := CheckDrain(ctx, r.ledger)
+	if err != nil {
+		return nil, fmt.Errorf("the rig is not drained: %w", err)
+	}
+	if !status.Drained {
+		return nil, fmt.Errorf("the rig is not drained (%s: %s): wait until `gitrig drain status` exits 0", status.Busy[0].What, status.Busy[0].Why)
+	}
+	return status.Snapshot, nil
+}
+
+func (r *retool) check(ctx context.Context) error {
+	if r.checked {
+		return nil
+	}
+	h := r.ledger.Home
+	snapshot, err := r.drained(ctx)
+	if err = cmp.Or(err, CheckDevCommitted(ctx, h)); err != nil {
+		return err
+	}
+	revision := "HEAD"
+	if r.Rollback {
+		if revision, err = r.undo(ctx, snapshot); err != nil {
+			return err
+		}
+	}
+	if r.candidate, err = Stage(ctx, h, revision); err != nil {
+		return err
+	}
+	c := r.candidate
+	if follows, err := c.dev.Contains(ctx, c.To, mainRef); err != nil {
+		return err
+	} else if !follows {
+		return fmt.Errorf("main has commits that DEV's branch lacks, so it cannot be fast-forwarded: run `git -C %s rebase main`", c.dev.Dir)
+	}
+	err = errors.Join(c.CheckLive(ctx), c.CheckFiles())
+	if err == nil && r.Only == "apply" {
+		err = c.CheckRunning()
+	}
+	r.checked = err == nil
+	return err
+}
+
+func (r *retool) test(ctx context.Context) error {
+	if err := r.check(ctx); err != nil {
+		return err
+	}
+	c := r.candidate
+	// A run from the start tests again, and forgets the binary of a retool that was given up.
+	resuming := r.From != "" && r.From != "check" && r.From != "test" || r.Only != "" && r.Only != "test"
+	if !resuming || r.notes.Tested != c.To {
+		if err := c.Test(ctx, r.Output); err != nil {
+			return err
+		}
+		if err := prepareEnvironments(ctx, c.home, c.Report.Rig, r.Output); err != nil {
+			return err
+		}
+	}
+	if !resuming || r.Upgrade != "" {
+		if err := r.stageBinary(ctx); err != nil {
+			return err
+		}
+	}
+	r.notes.Tested = c.To
+	// The tests can take long enough for a seat to have been woken.
+	_, err := r.drained(ctx)
+	return cmp.Or(err, r.remember())
+}
+
+func (r *retool) stop(ctx context.Context) error { return control.Down(ctx, r.ledger.Home) }
+
+func (r *retool) apply(ctx context.Context) error {
+	c := r.candidate
+	if upgrading := files.Exists(r.nextBinary()); c.From != c.To || upgrading && (r.notes.To != c.To || !r.notes.Upgraded) {
+		r.notes.From, r.notes.To, r.notes.Upgraded = c.From, c.To, upgrading
+		if err := r.remember(); err != nil {
+			return err
+		}
+	}
+	if err := moveMain(ctx, c.dev, c.To); err != nil {
+		return err
+	}
+	if err := c.Activate(ctx, rig.Operator, r.Output); err != nil {
+		return err
+	}
+	if err := r.pinBinary(); err != nil {
+		return err
+	}
+	return r.ledger.Update(ledger.Operator, func(change *ledger.Change) error {
+		change.Log(journal.Entry{Kind: Retooled, Text: "LIVE is at " + git.Short(c.To)})
+		return nil
+	})
+}
+
+// moveMain fast-forwards main to a commit, and leaves DEV on it.
+func moveMain(ctx context.Context, dev git.Repo, commit string) error {
+	branch, err := currentBranch(ctx, dev)
+	if err != nil {
+		return err
+	}
+	if branch == MainBranch {
+		return dev.Do(ctx, "merge", "--quiet", "--ff-only", commit)
+	}
+	if follows, err := dev.Contains(ctx, commit, mainRef); !follows {
+		return cmp.Or(err, errors.New("main has moved since the check"))
+	}
+	return dev.Do(ctx, "checkout", "--quiet", "-B", MainBranch, commit)
+}
+
+func (r *retool) prove(ctx context.Context) error {
+	h := r.ledger.Home
+	live, err := r.ledger.Live()
+	if err != nil {
+		return err
+	}
+	var first []rig.Seat
+	var intent control.Intent
+	for _, row := range live.Seats {
+		if row.Disabled == "" && !slices.ContainsFunc(first, func(s rig.Seat) bool { return s.Provider == row.Provider }) {
+			first, intent.Only = append(first, row), append(intent.Only, row.Name)
+		}
+	}
+	if err := control.Up(ctx, r.ledger, intent, r.say); err != nil {
+		return err
+	}
+	d := &doctor{home: h, live: live, ledger: r.ledger}
+	for _, row := range first {
+		record := seat.Load(h, row.Name)
+		f := finding("", nil, "%s is running", row.Name)
+		switch {
+		case record.State != provider.Idle && record.State != provider.Busy:
+			f = judge(row.Name, record.State, record.Reason, record.Agent.Limit)
+		case row.Provider == rig.Claude || row.Provider == rig.Codex:
+			// The drain may be past its deadline, when mail is held, so the agent answers in a trial of its own.
+			patient, cancel := context.WithTimeout(ctx, answerPatience)
+			f = d.tryAlone(patient, row)
+			cancel()
+		}
+		if f.Verdict == Unhealthy {
+			return fmt.Errorf("%s is not proven, so no other seat was started: %s", row.Provider, f.Text)
+		}
+		r.say(fmt.Sprintf("%s: %s", row.Provider, f.Text))
+	}
+	for _, f := range d.checkSeats() {
+		if f.Verdict == Unhealthy {
+			return fmt.Errorf("%s: %s", f.Check, f.Text)
+		}
+	}
+	return nil
+}
+
+func (r *retool) start(ctx context.Context) error {
+	return control.Up(ctx, r.ledger, control.Intent{}, r.say)
+}
+
+// undo returns a commit on top of main that has the files from before the last retool. Only apply moves a ref to it.
+func (r *retool) undo(ctx context.Context, snapshot *Snapshot) (string, error) {
+	dev, err := openDev(r.ledger.Home)
+	if err != nil {
+		return "", err
+	}
+	installed, err := LiveCommit(ctx, r.ledger.Home)
+	if err != nil {
+		return "", err
+	}
+	tip, err := dev.Resolve(ctx, mainRef)
+	if err != nil || tip == r.notes.Undo {
+		return tip, err
+	}
+	before := snapshot.Live
+	if before == installed {
+		before = r.notes.From
+	}
+	if before == "" {
+		return "", errors.New("there has been no retool to roll back")
+	}
+	dev.Env = append(dev.Env, "GIT_AUTHOR_NAME=operator", "GIT_AUTHOR_EMAIL=operator@gitrig.invalid", "GIT_COMMITTER_NAME=gitrig", "GIT_COMMITTER_EMAIL=gitrig@gitrig.invalid")
+	r.notes.Undo, err = dev.Run(ctx, "commit-tree", "--no-gpg-sign", "-p", tip, "-m", "Return to the rig's files of "+git.Short(before), before+"^{tree}")
+	return r.notes.Undo, err
+}

@@ -1,0 +1,134 @@
+package maintain
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"gitrig/pkg/control"
+	"gitrig/pkg/files"
+	"gitrig/pkg/home"
+	"gitrig/pkg/ledger"
+	"gitrig/pkg/text"
+	"gitrig/pkg/ticket"
+)
+
+// nextBinary exists from the moment that a new gitrig is proven until it is pinned.
+func (r *retool) nextBinary() string { return r.ledger.Home.Private("binaries", "next") }
+
+func (r *retool) previousBinary() string { return r.ledger.Home.Private("binaries", "previous") }
+
+// stageBinary proves the gitrig that the rig is to run next, if there is one, and keeps those very bytes.
+func (r *retool) stageBinary(ctx context.Context) error {
+	if err := os.RemoveAll(r.nextBinary()); err != nil {
+		return err
+	}
+	wanted := r.Upgrade
+	if r.Rollback && r.notes.Upgraded && r.notes.To != r.notes.Undo {
+		wanted = r.previousBinary()
+	}
+	if wanted == "" {
+		return nil
+	}
+	program, err := findBinary(wanted)
+	if err != nil {
+		return err
+	}
+	trial := home.Rig{Name: r.ledger.Home.Name, Dir: r.ledger.Home.Work("upgrade", r.ledger.Home.Name)}
+	if err := os.RemoveAll(trial.Dir); err != nil {
+		return err
+	}
+	defer os.RemoveAll(filepath.Dir(trial.Dir))
+	if err := control.Pin(trial, program); err != nil {
+		return err
+	}
+	if err := r.proveBinary(ctx, trial); err != nil {
+		return fmt.Errorf("%s does not work on a copy of this rig: %w", wanted, err)
+	}
+	if err := os.MkdirAll(filepath.Dir(r.nextBinary()), 0o700); err != nil {
+		return err
+	}
+	return os.Rename(trial.Binary(), r.nextBinary())
+}
+
+func findBinary(wanted string) (string, error) {
+	if info, err := os.Stat(wanted); err == nil && !info.IsDir() {
+		return wanted, nil
+	}
+	for _, name := range []string{"gitrig-" + wanted, wanted} {
+		if path, err := exec.LookPath(name); err == nil {
+			return path, nil
+		}
+	}
+	return "", fmt.Errorf("--upgrade %s is no file, and gitrig-%[1]s is not on PATH: build or unpack that version, and give its path", wanted)
+}
+
+// proveBinary has the trial's binary read every ticket of a copy of STATE, write to it, and check the next files.
+func (r *retool) proveBinary(ctx context.Context, trial home.Rig) error {
+	err := errors.Join(trial.Register(r.candidate.dir), os.Symlink(r.candidate.dir, trial.Live()), os.CopyFS(filepath.Join(trial.State(), ".git"), os.DirFS(filepath.Join(r.ledger.Home.State(), ".git"))))
+	if err != nil {
+		return fmt.Errorf("copying STATE: %w", err)
+	}
+	run := func(args ...string) ([]byte, error) {
+		var complaint strings.Builder
+		cmd := exec.CommandContext(ctx, trial.Binary(), args...)
+		cmd.Env, cmd.Stderr = append(os.Environ(), "GITRIG_HOME="+filepath.Dir(trial.Dir), "GITRIG_RIG="+trial.Name), &complaint
+		out, err := cmd.Output()
+		if err != nil {
+			err = fmt.Errorf("`gitrig %s`: %w: %s", strings.Join(args, " "), err, text.Tail(complaint.String(), 3))
+		}
+		return out, err
+	}
+	view, err := r.ledger.View()
+	if err != nil {
+		return err
+	}
+	want, err := ledger.Collect(view.Tickets(ledger.Every...), 0)
+	if err != nil {
+		return err
+	}
+	listed, err := run("ticket", "list", "--all", "--json")
+	if err != nil {
+		return err
+	}
+	var got []ticket.Summary
+	if err := json.Unmarshal(listed, &got); err != nil || !slices.Equal(essence(got), essence(want)) {
+		return fmt.Errorf("it does not list the %s that the rig has", text.Count(len(want), "ticket"))
+	}
+	id, err := run("ticket", "new", "Trial of a new binary", "--project", strings.Join(r.candidate.Report.Rig.ProjectNames()[:min(1, len(r.candidate.Report.Rig.Projects))], ""))
+	for _, args := range [][]string{{"why", strings.TrimSpace(string(id))}, {"status", "--json"}, {"check"}} {
+		if err == nil {
+			_, err = run(args...)
+		}
+	}
+	return err
+}
+
+func essence(tickets []ticket.Summary) (lines []string) {
+	for _, t := range tickets {
+		lines = append(lines, strings.Join([]string{t.ID, string(t.State), t.Seat, t.Commit, t.Title}, " "))
+	}
+	slices.Sort(lines)
+	return lines
+}
+
+// pinBinary makes the proven binary the rig's own, and keeps the old one for a rollback.
+func (r *retool) pinBinary() error {
+	pinned := r.ledger.Home.Binary()
+	if !files.Exists(r.nextBinary()) {
+		return nil
+	}
+	if err := errors.Join(os.RemoveAll(r.previousBinary()), os.MkdirAll(filepath.Dir(pinned), 0o700)); err != nil {
+		return err
+	}
+	if err := os.Link(pinned, r.previousBinary()); err != nil && !errors.Is(err, os.ErrNotExist) {
+		return err
+	}
+	return os.Rename(r.nextBinary(), pinned)
+}

@@ -64,12 +64,15 @@ func (b *bench) cleanup(fn func()) { b.cleanups = append(b.cleanups, fn) }
 // program is the path of gitrig, empty or measure.
 func (b *bench) program(name string) string { return filepath.Join(b.dir, "bin", name) }
 
-// build compiles the programs as a release is compiled.
+// build compiles the programs as a release is compiled, and installs them by copying. Linux maps a file that is
+// fresh from the linker in far larger pieces than a copy, which adds megabytes to each peak.
 func (b *bench) build() {
-	cmd := exec.CommandContext(b.ctx, "go", "build", "-trimpath", "-ldflags=-s -w", "-o", b.program("")+"/",
+	linked := filepath.Join(b.dir, "linked")
+	cmd := exec.CommandContext(b.ctx, "go", "build", "-trimpath", "-ldflags=-s -w", "-o", linked+"/",
 		"gitrig/cmd/gitrig", "gitrig/bench/empty", "gitrig/bench/measure")
 	cmd.Env, cmd.Stderr = append(os.Environ(), "CGO_ENABLED=0"), os.Stderr
 	must(cmd.Run())
+	must(exec.CommandContext(b.ctx, "cp", "-R", linked, b.program("")).Run())
 }
 
 // size picks between the real size of some work and its size under -quick.

@@ -13,6 +13,7 @@ import (
 	"gitrig/pkg/ledger"
 	"gitrig/pkg/notice"
 	"gitrig/pkg/question"
+	"gitrig/pkg/rig"
 	"gitrig/pkg/seat"
 	"gitrig/pkg/text"
 	"gitrig/pkg/ticket"
@@ -123,6 +124,7 @@ func (in *Inbox) IsFollowed(id string) bool {
 type survey struct {
 	Inbox
 	*reading
+	live *rig.Rig
 }
 
 // Load reads the inbox as it is now.
@@ -133,6 +135,9 @@ func Load(l *ledger.Ledger) (*Inbox, error) {
 	}
 	s := &survey{Inbox: Inbox{NeedsYou: []Item{}, AgentReview: []Item{}, Deferred: []Item{}, Following: []Item{}, Blocked: []Cause{}}}
 	if s.reading, err = read(view); err != nil {
+		return nil, err
+	}
+	if s.live, err = l.Live(); err != nil {
 		return nil, err
 	}
 	if s.graph, err = readGraph(view); err != nil {
@@ -156,11 +161,7 @@ func Load(l *ledger.Ledger) (*Inbox, error) {
 	if err := s.follow(impact); err != nil {
 		return nil, err
 	}
-	live, err := l.Live()
-	if err != nil {
-		return nil, err
-	}
-	_, hasOrchestrator := live.Orchestrator()
+	_, hasOrchestrator := s.live.Orchestrator()
 	now := clock.Now()
 	for _, item := range items {
 		item.HoldsUp += impact[item.Key]
@@ -178,41 +179,31 @@ func Load(l *ledger.Ledger) (*Inbox, error) {
 // waiting returns an item for each parked ticket, each question and each notice that is about neither.
 func (s *survey) waiting() ([]Item, error) {
 	var items []Item
-	bySeat := map[string][]int32{}
-	for at, n := range s.graph.nodes {
-		if _, asked := s.questions[n.id]; asked || n.queue == ledger.Parked {
-			t, err := s.ticket(n.id)
-			if err != nil {
-				return nil, err
-			}
-			item := s.ticketItem(t)
-			item.Status = s.status(t)
-			items = append(items, item)
-		} else if n.queue == ledger.Building || n.queue == ledger.InReview {
-			holder := s.graph.summary(int32(at)).Seat
-			bySeat[holder] = append(bySeat[holder], int32(at))
+	unattended := 0
+	for _, n := range s.graph.nodes {
+		q, asked := s.questions[n.id]
+		if !asked && n.queue != ledger.Parked {
+			continue
+		}
+		t, err := s.ticket(n.id)
+		if err != nil {
+			return nil, err
+		}
+		item := s.ticketItem(t)
+		item.Status = s.status(t)
+		if items = append(items, item); asked && q.WaitsForSeat() {
+			unattended++
 		}
 	}
 	for _, n := range s.notices {
-		at, unfinished := s.graph.byID[n.Ticket]
-		if unfinished && s.graph.nodes[at].queue == ledger.Parked && s.absorbs(n) {
-			continue
+		if at, known := s.graph.byID[n.Subject]; known && n.Kind == notice.Parked && s.graph.nodes[at].queue == ledger.Parked {
+			continue // the ticket's own item shows it
 		}
 		item := s.noticeItem(n)
-		var stopped []int32
-		switch {
-		case n.Cause == question.Unattended:
-			for _, q := range s.questions {
-				if q.WaitsForSeat() {
-					item.HoldsUp++
-				}
-			}
-		case unfinished && s.graph.nodes[at].queue != "":
-			stopped = []int32{at}
-		case n.Seat != "":
-			stopped = bySeat[n.Seat]
+		if n.Cause == question.Unattended {
+			item.HoldsUp = unattended
 		}
-		s.condition(Cause{Key: item.Key, Title: item.Title, Status: "waits for you", Owner: n.Seat, Changed: n.Raised}, stopped)
+		s.condition(Cause{Key: item.Key, Title: item.Title, Status: "the rig has raised a notice", Owner: n.Seat, Changed: n.Raised}, s.stoppedBy(n))
 		items = append(items, item)
 	}
 	return items, nil

@@ -10,7 +10,6 @@ import (
 	"gitrig/pkg/fault"
 	"gitrig/pkg/ledger"
 	"gitrig/pkg/question"
-	"gitrig/pkg/seat"
 	"gitrig/pkg/text"
 	"gitrig/pkg/ticket"
 )
@@ -102,53 +101,6 @@ func (g *graph) searchable() []string {
 		texts[at] = strings.ToLower(t.ID + "\n" + t.Title + "\n" + t.Seat + "\n" + t.Author)
 	}
 	return texts
-}
-
-// condition adds a cause that is no ticket, if it stops any.
-func (s *survey) condition(cause Cause, stopped []int32) {
-	if len(stopped) == 0 {
-		return
-	}
-	cause.Kind, cause.node = ByCondition, s.graph.add(node{})
-	for _, at := range stopped {
-		s.graph.link(cause.node, at)
-	}
-	s.Blocked = append(s.Blocked, cause)
-}
-
-// holds adds the pause or the drain, which stops the tickets that are ready.
-func (s *survey) holds() error {
-	hold, err := s.view.Held()
-	if hold == nil {
-		return err
-	}
-	var ready []int32
-	for at, n := range s.graph.nodes {
-		if n.queue == ledger.Ready {
-			ready = append(ready, int32(at))
-		}
-	}
-	s.condition(Cause{Key: "hold-" + string(hold.Kind), Title: hold.String(), Status: "set by the operator", Owner: ledger.Operator.Name, Changed: hold.Since}, ready)
-	return nil
-}
-
-// waits adds what the tick has explained, one cause for each reason. A ticket's turn in a line is no cause.
-func (s *survey) waits(waits []seat.Wait) {
-	stopped := map[string][]int32{}
-	for _, wait := range waits {
-		if at, known := s.graph.byID[wait.Ticket]; known && wait.NeedsOperator && s.graph.nodes[at].queue != ledger.Parked {
-			stopped[wait.Reason] = append(stopped[wait.Reason], at)
-		} else if wait.Ticket == "" {
-			for at, n := range s.graph.nodes {
-				if n.queue == ledger.Landing && s.graph.summary(int32(at)).Project == wait.Project {
-					stopped[wait.Reason] = append(stopped[wait.Reason], int32(at))
-				}
-			}
-		}
-	}
-	for reason, nodes := range stopped {
-		s.condition(Cause{Key: "wait-" + question.Fingerprint(reason), Title: reason, Status: "as the tick last saw it"}, nodes)
-	}
 }
 
 // causes adds the tickets and cycles at the root of each wait, and counts what every cause holds up.

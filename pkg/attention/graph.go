@@ -68,6 +68,9 @@ func (g *graph) ticketNode(id []byte) int32 {
 }
 
 func (g *graph) add(n node) int32 {
+	if len(g.nodes) == cap(g.nodes) {
+		g.nodes = slices.Grow(g.nodes, 3*len(g.nodes)) // append alone would copy a long list many times over
+	}
 	g.nodes = append(g.nodes, n)
 	return int32(len(g.nodes) - 1)
 }

@@ -92,21 +92,14 @@ func (r *reading) ticketItem(t *ticket.Ticket) Item {
 	return r.marked(item)
 }
 
-// noticeOf returns the newest notice about a ticket.
+// noticeOf returns the notice of a ticket's parking.
 func (r *reading) noticeOf(id string) (notice.Notice, bool) {
-	for _, n := range slices.Backward(r.notices) {
-		if n.Ticket == id {
+	for _, n := range r.notices {
+		if n.Cause == (notice.Cause{Kind: notice.Parked, Subject: id}) {
 			return n, true
 		}
 	}
 	return notice.Notice{}, false
-}
-
-// absorbs reports whether the item of a parked ticket shows this notice about it, so that the cause has one row.
-func (r *reading) absorbs(n notice.Notice) bool {
-	_, asked := r.questions[n.Ticket]
-	shown, _ := r.noticeOf(n.Ticket)
-	return !asked && shown.Cause == n.Cause
 }
 
 func (r *reading) noticeItem(n notice.Notice) Item {

@@ -127,9 +127,12 @@ func questionAnswer(a *app) *cobra.Command {
 			if err := a.operatorOnly(cmd); err != nil {
 				return err
 			}
-			answer, err := a.readText(args[1])
-			if err != nil {
-				return err
+			answer := args[1]
+			if answer == "-" {
+				var err error
+				if answer, err = a.readFile("the answer", "-"); err != nil {
+					return err
+				}
 			}
 			return a.doOn(cmd, args[0], func(on ledger.On) ledger.Request { return ledger.AnswerQuestion{On: on, Text: answer} })
 		},

@@ -1,0 +1,93 @@
+package attention
+
+import (
+	"slices"
+
+	"gitrig/pkg/foreman"
+	"gitrig/pkg/landing"
+	"gitrig/pkg/ledger"
+	"gitrig/pkg/notice"
+	"gitrig/pkg/question"
+	"gitrig/pkg/seat"
+	"gitrig/pkg/ticket"
+)
+
+// condition adds a cause that is no ticket, if it stops any.
+func (s *survey) condition(cause Cause, stopped []int32) {
+	if len(stopped) == 0 {
+		return
+	}
+	cause.Kind, cause.node = ByCondition, s.graph.add(node{})
+	for _, at := range stopped {
+		s.graph.link(cause.node, at)
+	}
+	s.Blocked = append(s.Blocked, cause)
+}
+
+// in returns the tickets of some queues that pass a test, or all of them if it is nil.
+func (g *graph) in(pass func(ticket.Summary) bool, queues ...ledger.Queue) []int32 {
+	var found []int32
+	for at := range g.nodes {
+		if slices.Contains(queues, g.nodes[at].queue) && (pass == nil || pass(g.summary(int32(at)))) {
+			found = append(found, int32(at))
+		}
+	}
+	return found
+}
+
+func (g *graph) landingIn(project string) []int32 {
+	return g.in(func(t ticket.Summary) bool { return t.Project == project }, ledger.Landing)
+}
+
+func stopsLanding(n notice.Notice) bool {
+	return n.Kind == landing.NoticeRedTarget || n.Kind == landing.NoticeRefused || n.Kind == landing.NoticeStalled
+}
+
+// stoppedBy returns the tickets that a notice's cause stops directly.
+func (s *survey) stoppedBy(n notice.Notice) []int32 {
+	at, known := s.graph.byID[n.Ticket]
+	switch {
+	case stopsLanding(n):
+		return s.graph.landingIn(n.Subject)
+	case n.Kind == foreman.RigHeld:
+		return s.graph.in(nil, ledger.Ready)
+	case n.Kind == foreman.AccountHeld:
+		return s.graph.in(func(t ticket.Summary) bool {
+			row, err := s.live.Seat(t.Seat)
+			return err == nil && foreman.AccountOf(row) == n.Subject
+		}, ledger.Building, ledger.InReview)
+	case known && s.graph.nodes[at].queue != "":
+		return []int32{at}
+	case n.Seat != "":
+		return s.graph.in(func(t ticket.Summary) bool { return t.Seat == n.Seat }, ledger.Building, ledger.InReview)
+	}
+	return nil
+}
+
+// holds adds the pause or the drain, which stops the tickets that are ready.
+func (s *survey) holds() error {
+	hold, err := s.view.Held()
+	if hold != nil {
+		cause := Cause{Key: "hold-" + string(hold.Kind), Title: hold.String(), Status: "set by the operator", Owner: ledger.Operator.Name, Changed: hold.Since}
+		s.condition(cause, s.graph.in(nil, ledger.Ready))
+	}
+	return err
+}
+
+// waits adds what the tick has explained and no notice tells, one cause for each reason.
+// A ticket's turn in a line is no cause.
+func (s *survey) waits(waits []seat.Wait) {
+	stopped := map[string][]int32{}
+	for _, wait := range waits {
+		at, known := s.graph.byID[wait.Ticket]
+		switch {
+		case known && wait.NeedsOperator && s.graph.nodes[at].queue != ledger.Parked:
+			stopped[wait.Reason] = append(stopped[wait.Reason], at)
+		case wait.Ticket == "" && !slices.ContainsFunc(s.notices, func(n notice.Notice) bool { return stopsLanding(n) && n.Subject == wait.Project }):
+			stopped[wait.Reason] = append(stopped[wait.Reason], s.graph.landingIn(wait.Project)...)
+		}
+	}
+	for reason, nodes := range stopped {
+		s.condition(Cause{Key: "wait-" + question.Fingerprint(reason), Title: reason, Status: "as the tick last saw it"}, nodes)
+	}
+}

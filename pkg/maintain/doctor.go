@@ -75,6 +75,9 @@ func Doctor(ctx context.Context, h home.Rig, opts DoctorOptions, report func(Fin
 	d := &doctor{DoctorOptions: opts, home: h}
 	report(checkGit(ctx))
 	report(checkTmux(ctx))
+	if _, err := exec.LookPath("git"); err != nil {
+		return // every other check would fail for this one cause, with the wrong remedy
+	}
 	var checks []func() []Finding
 	if !h.Exists() {
 		report(Finding{"rig", Remark, "there is none yet: make one with `gitrig init DIR --repo REPO --gate CMD`"})
@@ -119,7 +122,7 @@ func checkGit(ctx context.Context) Finding {
 	version := strings.TrimPrefix(out, "git version ")
 	switch {
 	case err != nil:
-		err = fmt.Errorf("%w: install it with `apt install git`, `dnf install git` or `xcode-select --install`", err)
+		err = fmt.Errorf("it does not run (%w): install it with `apt install git`, `dnf install git` or `xcode-select --install`", err)
 	case !atLeast(version, 2, 38):
 		err = fmt.Errorf("git %s is too old: install 2.38 or later", version)
 	}

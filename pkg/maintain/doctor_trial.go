@@ -17,7 +17,6 @@ import (
 	"gitrig/pkg/provider"
 	"gitrig/pkg/rig"
 	"gitrig/pkg/seat"
-	"gitrig/pkg/text"
 )
 
 // TrialCommand is the hidden command that runs RunTrial in a pane. Its argument is the trial's directory.
@@ -100,7 +99,7 @@ func (d *doctor) tryAlone(ctx context.Context, like rig.Seat) Finding {
 	}
 	screen, _ := panes.Screen(context.WithoutCancel(ctx), pane.ID, 50)
 	return finding("", fmt.Errorf("a trial seat gave no answer: see that `%s` works in a terminal of your own\n%s\n%s",
-		like.Provider, now.Exit, text.Tail(screen.Text, 10)), "")
+		like.Provider, now.Exit, screen.LastWords(10)), "")
 }
 
 func (d *doctor) startTrial(ctx context.Context, dir string, like rig.Seat) (host.Host, host.Pane, error) {

@@ -13,7 +13,6 @@ import (
 	"gitrig/pkg/clock"
 	"gitrig/pkg/provider"
 	"gitrig/pkg/provider/agent"
-	"gitrig/pkg/text"
 )
 
 const (
@@ -148,13 +147,7 @@ func (s *session) evidence(ctx context.Context) string {
 	if err != nil {
 		return ""
 	}
-	words := strings.Map(func(r rune) rune {
-		if r >= '─' && r <= '▟' {
-			return ' ' // frames
-		}
-		return r
-	}, text.Tail(screen.Text, 15))
-	return "; the screen ends with: " + words
+	return "; the screen ends with: " + screen.LastWords(10)
 }
 
 // prompt is a permission dialog. Its hook call stays open beside it, and whichever is answered first decides.

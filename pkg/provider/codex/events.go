@@ -15,8 +15,9 @@ import (
 
 // activity is what one thread is doing.
 type activity struct {
-	active, waiting bool
-	tokens          int64 // its running total, which repeats when there is no new response
+	active       bool
+	waitingSince time.Time // zero unless it waits for a person
+	tokens       int64     // its running total, which repeats when there is no new response
 }
 
 // params holds the fields of every notification and request that is read here.
@@ -63,7 +64,10 @@ func (s *session) handle(m message) {
 		}
 	case "thread/status/changed":
 		thread := s.activity(p.ThreadID)
-		thread.active, thread.waiting = p.Status.Type == "active", len(p.Status.ActiveFlags) > 0
+		thread.active, thread.waitingSince = p.Status.Type == "active", time.Time{}
+		if len(p.Status.ActiveFlags) > 0 {
+			thread.waitingSince = time.Now()
+		}
 	case "thread/closed":
 		delete(s.threads, p.ThreadID)
 	case "thread/tokenUsage/updated":

@@ -172,7 +172,7 @@ func (s *session) open(ctx context.Context) error {
 func (s *session) follow(ctx context.Context) error {
 	for {
 		s.expirePrompts()
-		s.observe()
+		waiting := s.observe()
 		s.deliver()
 		s.Publish()
 		var exited <-chan struct{}
@@ -180,7 +180,7 @@ func (s *session) follow(ctx context.Context) error {
 			exited = s.screen.Exited
 		}
 		var again <-chan time.Time
-		if s.Pending != nil || len(s.prompts) > 0 || s.Status.State == provider.LoggedOut {
+		if waiting || s.Pending != nil || len(s.prompts) > 0 || s.Status.State == provider.LoggedOut {
 			again = time.After(time.Second)
 		}
 		select {
@@ -207,10 +207,15 @@ func (s *session) follow(ctx context.Context) error {
 	}
 }
 
-func (s *session) observe() {
+// observe works out the state, and reports whether any thread waits for a person.
+func (s *session) observe() (waiting bool) {
 	var busy, asking bool
 	for _, thread := range s.threads {
-		busy, asking = busy || thread.active, asking || thread.waiting
+		busy = busy || thread.active
+		// A thread says that it waits just before its request says what for.
+		if !thread.waitingSince.IsZero() {
+			waiting, asking = true, asking || time.Since(thread.waitingSince) > time.Second
+		}
 	}
 	switch {
 	case s.noLogin != nil:
@@ -225,6 +230,7 @@ func (s *session) observe() {
 	default:
 		s.Set(provider.Idle, "")
 	}
+	return waiting
 }
 
 // deliver starts a turn with the pending message, or adds it to the one that runs.

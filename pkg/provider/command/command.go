@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"strings"
 
 	"gitrig/pkg/clock"
 	"gitrig/pkg/fault"
@@ -96,8 +95,8 @@ func lastOutput(ctx context.Context, terminal provider.Terminal) string {
 		return ""
 	}
 	screen, err := terminal.Screen(ctx)
-	if err != nil || strings.TrimSpace(screen.Text) == "" {
+	if err != nil || screen.LastWords(3) == "" {
 		return ""
 	}
-	return "; its pane ends with: " + text.Clip(text.Line(text.Tail(screen.Text, 3)), 300)
+	return "; its pane ends with: " + text.Clip(screen.LastWords(3), 300)
 }

@@ -32,7 +32,7 @@ type Shown struct {
 	Target Target   `json:"target"`
 }
 
-// Target bounds a number. For a Sum the bounds are for a day.
+// Target bounds a number. For a Sum the bounds are for each day that the rig runs.
 type Target struct {
 	AtLeast *float64 `json:"at_least"`
 	AtMost  *float64 `json:"at_most"`
@@ -40,7 +40,7 @@ type Target struct {
 
 // Met reports whether a reading keeps to the target, and whether that is known at all.
 // A number whose series do not add up must keep to it in each.
-func (t Target) Met(r Reading, over time.Duration) (met, known bool) {
+func (t Target) Met(r Reading, ran time.Duration) (met, known bool) {
 	values := []*float64{r.Value}
 	if r.Value == nil {
 		for _, s := range r.Series {
@@ -49,7 +49,7 @@ func (t Target) Met(r Reading, over time.Duration) (met, known bool) {
 	}
 	scale := 1.0
 	if r.Kind == Sum {
-		scale = float64(over) / float64(day)
+		scale = float64(ran) / float64(day)
 	}
 	values = slices.DeleteFunc(values, func(v *float64) bool { return v == nil })
 	missed := slices.ContainsFunc(values, func(v *float64) bool {

@@ -44,12 +44,15 @@ CREATE TABLE holdings (
     PRIMARY KEY (seat, since, ticket)
 ) STRICT, WITHOUT ROWID;
 
--- How much of each transcript has been read.
+-- How much has been read of each transcript that may still grow.
 CREATE TABLE transcripts (
-    path   TEXT PRIMARY KEY,
-    offset INTEGER NOT NULL,
-    turn   TEXT    NOT NULL,
-    total  INTEGER NOT NULL
+    seat    TEXT    NOT NULL,
+    path    TEXT    NOT NULL,
+    changed INTEGER NOT NULL,
+    offset  INTEGER NOT NULL,
+    turn    TEXT    NOT NULL,
+    total   INTEGER NOT NULL,
+    PRIMARY KEY (seat, path)
 ) STRICT, WITHOUT ROWID;
 
 -- The responses that have been counted, each at its largest.

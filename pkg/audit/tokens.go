@@ -1,21 +1,10 @@
 package audit
 
 import (
-	"bufio"
 	"context"
-	"errors"
-	"fmt"
-	"io"
-	"io/fs"
-	"os"
-	"path/filepath"
-	"strings"
-	"syscall"
 	"time"
 
 	"gitrig/pkg/provider"
-	"gitrig/pkg/provider/claude"
-	"gitrig/pkg/provider/codex"
 	"gitrig/pkg/rig"
 )
 
@@ -24,112 +13,9 @@ const (
 	remembered = 90 * day
 	// afterword is how long a seat's tokens still go to the ticket that it last held: its turn goes on after it submits.
 	afterword = 10 * time.Minute
-	// maxLine is the longest line that is read. A longer one holds a tool's output, not a response's counts.
-	maxLine = 8 << 20
 	// maxResponse is far above what any model takes in one response.
 	maxResponse = 1 << 32
 )
-
-type transcriptFormat struct {
-	provider rig.Provider
-	dir      string
-	read     func(line []byte, cursor *provider.Cursor) (provider.Response, bool)
-}
-
-var transcriptFormats = []transcriptFormat{
-	{rig.Claude, claude.Transcripts, claude.ReadResponse},
-	{rig.Codex, codex.Transcripts, codex.ReadResponse},
-}
-
-type bookmark struct {
-	offset int64
-	cursor provider.Cursor
-}
-
-func (p *pass) readTranscripts() {
-	unseen := map[string]bookmark{}
-	var path string
-	var mark bookmark
-	p.each("SELECT * FROM transcripts", nil, []any{&path, &mark.offset, &mark.cursor.Turn, &mark.cursor.Total}, func() { unseen[path] = mark })
-	seats, _ := os.ReadDir(p.state.Home.AgentDir("")) // missing until a seat has run
-	for _, seat := range seats {
-		// The seat can write here, so nothing is opened that lies outside its directory.
-		root, err := os.OpenRoot(p.state.Home.AgentDir(seat.Name()))
-		if err != nil {
-			continue
-		}
-		for _, format := range transcriptFormats {
-			_ = fs.WalkDir(root.FS(), format.dir, func(file string, entry fs.DirEntry, err error) error {
-				if err == nil && entry.Type().IsRegular() && strings.HasSuffix(file, ".jsonl") {
-					key := seat.Name() + "/" + file
-					if info, err := entry.Info(); err == nil && info.Size() != unseen[key].offset {
-						p.readTranscript(root, seat.Name(), file, format, unseen[key])
-					}
-					delete(unseen, key)
-				}
-				return p.err
-			})
-		}
-		_ = root.Close()
-	}
-	for path := range unseen {
-		p.exec("DELETE FROM transcripts WHERE path = ?", path)
-	}
-	p.exec("DELETE FROM responses WHERE at < ?", p.now.Add(-remembered).UnixMilli())
-}
-
-func (p *pass) readTranscript(root *os.Root, seat, name string, format transcriptFormat, mark bookmark) {
-	file, err := root.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
-	if p.warn(err); err != nil {
-		return
-	}
-	defer file.Close()
-	if info, err := file.Stat(); err == nil && info.Size() < mark.offset {
-		mark = bookmark{} // it was written anew, and the ids keep what it repeats from counting twice
-	}
-	mark.offset, err = readLines(file, mark.offset, func(line []byte) bool {
-		cursor := mark.cursor
-		response, found := format.read(line, &cursor)
-		// The journal was read up to the start of the pass, so it cannot say which ticket a later response is for.
-		if found && p.isNext(response.At) {
-			return false
-		}
-		if mark.cursor = cursor; found {
-			p.spend(seat, format.provider, response)
-		}
-		return p.err == nil
-	})
-	if err != nil {
-		p.warn(fmt.Errorf("%s: %w", filepath.Join(root.Name(), name), err))
-	}
-	p.exec("INSERT OR REPLACE INTO transcripts VALUES (?, ?, ?, ?)", seat+"/"+name, mark.offset, mark.cursor.Turn, mark.cursor.Total)
-}
-
-// readLines offers take each whole line from the offset on, until it declines one, and returns where to go on from.
-func readLines(file *os.File, offset int64, take func(line []byte) bool) (int64, error) {
-	info, err := file.Stat()
-	if err != nil {
-		return offset, err
-	}
-	left := max(0, info.Size()-offset)
-	lines := bufio.NewReaderSize(io.NewSectionReader(file, offset, left), int(min(left+1, maxLine)))
-	var skipped int64
-	for {
-		line, err := lines.ReadSlice('\n')
-		switch {
-		case errors.Is(err, bufio.ErrBufferFull):
-			skipped += int64(len(line))
-		case errors.Is(err, io.EOF):
-			return offset, nil // the rest of a half-written line comes later
-		case err != nil:
-			return offset, err
-		case skipped == 0 && !take(line):
-			return offset, nil
-		default:
-			offset, skipped = offset+skipped+int64(len(line)), 0
-		}
-	}
-}
 
 func (p *pass) spend(seat string, agent rig.Provider, response provider.Response) {
 	if age := p.now.Sub(response.At); age > remembered || age < 0 || response.Tokens > maxResponse {

@@ -55,6 +55,8 @@ type boardView struct {
 	Inbox          []attention.Item
 	InboxCount     int
 	Feed           []journal.Entry
+	// Titles holds those of the tickets that seats are on.
+	Titles map[string]string
 	// Typed is an answer that could not be recorded.
 	Typed string
 }
@@ -71,7 +73,12 @@ func (s *Server) showBoard(r *request, trouble error) error {
 	if err != nil {
 		return err
 	}
-	b := boardView{Overview: overview, Typed: r.PostFormValue("answer")}
+	b := boardView{Overview: overview, Titles: map[string]string{}, Typed: r.PostFormValue("answer")}
+	for _, status := range overview.Seats {
+		if t, err := view.Ticket(status.Ticket); err == nil {
+			b.Titles[t.ID] = t.Title
+		}
+	}
 	for _, q := range queues[:4] {
 		tickets, err := ledger.Collect(view.Tickets(q.queue), columnLength)
 		if err != nil {

@@ -19,6 +19,12 @@ import (
 // colours is how many the style sheet has for series, as the classes c0 and up.
 const colours = 8
 
+// ownColours gives each state and cause the same colour in every chart.
+var ownColours = map[string]int{
+	"open": 7, "ready": 7, "building": 0, "review": 3, "landing": 1, "parked": 2, "blocked": 6,
+	"working": 0, "idle": 7, "quota": 2, "operator": 3, "gate": 1, "host": 5, "crash": 6,
+}
+
 // chart is a drawing with the text around it. The text is HTML, so it stays readable at any width.
 type chart struct {
 	SVG              template.HTML
@@ -65,8 +71,13 @@ func tracesOf(reading audit.Reading) (traces []trace) {
 			traces = append(traces[:colours-1], sumOf(traces[colours-1:]))
 		}
 	}
-	for i := range traces {
-		traces[i].Colour = min(i, colours-1)
+	_, builtin := audit.Define(reading.Name)
+	for i, t := range traces {
+		if own, has := ownColours[t.Label]; has && builtin {
+			traces[i].Colour = own
+		} else {
+			traces[i].Colour = min(i, colours-1)
+		}
 	}
 	return traces
 }
@@ -93,11 +104,10 @@ func sumOf(traces []trace) trace {
 func draw(report audit.Report, reading audit.Reading, unit string) (*chart, error) {
 	traces := tracesOf(reading)
 	c := &chart{From: timeLabel(report, 0), To: "now"}
-	data, low, high, known := make([][]float64, len(traces)), 0.0, 0.0, false
+	low, high, known := 0.0, 0.0, false
 	for i := range report.Range.Steps {
 		lines, stack := []string{timeLabel(report, i)}, 0.0
-		for j, t := range traces {
-			data[j] = append(data[j], *cmp.Or(t.values[i], new(charts.GetNullValue())))
+		for _, t := range traces {
 			if value := t.values[i]; value != nil {
 				if stack += *value; !reading.Adds() {
 					stack = *value
@@ -125,7 +135,7 @@ func draw(report audit.Report, reading audit.Reading, unit string) (*chart, erro
 		c.Legend = traces
 	}
 	var err error
-	c.SVG, err = paint(data, reading.Adds(), low, high)
+	c.SVG, err = paint(traces, reading.Adds(), low, high)
 	return c, err
 }
 
@@ -154,18 +164,21 @@ func roundUp(value float64, unit string) float64 {
 	}
 	power := scale * math.Pow(10, math.Floor(math.Log10(value/scale)))
 	for _, round := range []float64{1, 2, 3, 4, 6, 8} {
-		if round*power >= value {
+		if round*power >= value*(1-1e-9) { // a sum of fractions may be a hair too high
 			return round * power
 		}
 	}
 	return 10 * power
 }
 
-// paint draws stacked bars or lines, with no axes. The blue of each colour is its series' number.
-func paint(data [][]float64, stacked bool, low, high float64) (template.HTML, error) {
-	palette := charts.ThemeOption{}
-	for i := range data {
-		palette.SeriesColors = append(palette.SeriesColors, charts.Color{R: 1, G: 1, B: uint8(min(i, colours-1)), A: 255})
+// paint draws stacked bars or lines, with no axes. The blue of each colour is the number of its class.
+func paint(traces []trace, stacked bool, low, high float64) (template.HTML, error) {
+	palette, data := charts.ThemeOption{}, make([][]float64, len(traces))
+	for i, t := range traces {
+		palette.SeriesColors = append(palette.SeriesColors, charts.Color{R: 1, G: 1, B: uint8(t.Colour), A: 255})
+		for _, value := range t.values {
+			data[i] = append(data[i], *cmp.Or(value, new(charts.GetNullValue())))
+		}
 	}
 	theme := charts.MakeTheme(palette)
 	painter := charts.NewPainter(charts.PainterOptions{OutputFormat: charts.ChartOutputSVG, Width: 2000, Height: 600, Theme: theme})

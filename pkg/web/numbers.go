@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"gitrig/pkg/audit"
@@ -77,7 +78,7 @@ func cardOf(shown audit.Shown, report audit.Report) (c card, err error) {
 		c.Suffix = shown.Unit
 	}
 	if reading.Kind == audit.Spread {
-		c.Suffix += " median"
+		c.Suffix = strings.TrimPrefix(c.Suffix+", median", ", ")
 	}
 	switch least, most := audit.Format(shown.Target.AtLeast, shown.Unit), audit.Format(shown.Target.AtMost, shown.Unit); {
 	case shown.Target.AtLeast != nil && shown.Target.AtMost != nil:
@@ -90,7 +91,7 @@ func cardOf(shown audit.Shown, report audit.Report) (c card, err error) {
 	if c.Goal != "" && reading.Kind == audit.Sum {
 		c.Goal += " a day"
 	}
-	if met, known := shown.Target.Met(reading, report.Range.Length()); known && met {
+	if met, known := shown.Target.Met(reading, max(report.Watched, audit.Interval)); known && met {
 		c.Verdict = good
 	} else if known {
 		c.Verdict = bad

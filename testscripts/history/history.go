@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"gitrig/pkg/audit"
+	"gitrig/pkg/files"
 	"gitrig/pkg/journal"
 	"gitrig/pkg/landing"
 	"gitrig/pkg/ledger"
@@ -58,6 +59,7 @@ type event struct {
 }
 
 // Plan spreads tickets evenly over a time, among pairs of a Claude Code builder and a Codex reviewer.
+// Each seat starts a session a day.
 func Plan(state *ledger.Ledger, seed uint64, from, to time.Time, tickets, pairs int) *History {
 	h := &History{state: state, random: rand.New(rand.NewPCG(seed, 0)), appends: map[string][]byte{}}
 	turn := to.Sub(from) / time.Duration((tickets+pairs-1)/pairs+1)
@@ -191,7 +193,7 @@ func (s *story) respond(name string, at time.Time) (id string, tokens int64) {
 // claudeResponse is written three times: in part, whole, and again in a subagent's file.
 func (s *story) claudeResponse(name string) {
 	id, tokens := s.respond(name, s.now)
-	session := filepath.Join(s.state.Home.AgentDir(name), "claude", "projects", "shop", s.now.Format("2006-01"))
+	session := filepath.Join(s.state.Home.AgentDir(name), "claude", "projects", "shop", s.now.Format(time.DateOnly))
 	row := func(output int64) object {
 		return object{"timestamp": s.now, "message": object{"id": id, "usage": object{
 			"input_tokens": tokens - 1500, "cache_creation_input_tokens": 1000, "cache_read_input_tokens": 70_000, "output_tokens": output}}}
@@ -204,7 +206,7 @@ func (s *story) claudeResponse(name string) {
 // codexResponse is followed by a refused turn, which repeats its counts.
 func (s *story) codexResponse(name string, at time.Time) {
 	id, tokens := s.respond(name, at)
-	rollout := filepath.Join(s.state.Home.AgentDir(name), "codex", "sessions", at.Format("2006/01"), "01", "rollout-1.jsonl")
+	rollout := filepath.Join(s.state.Home.AgentDir(name), "codex", "sessions", at.Format("2006/01/02"), "rollout-1.jsonl")
 	counts := object{"type": "token_count", "info": object{
 		"total_token_usage": object{"total_tokens": 1e6 * len(s.Responses)},
 		"last_token_usage":  object{"input_tokens": tokens + 29_700, "cached_input_tokens": 30_000, "output_tokens": 300}}}
@@ -233,7 +235,7 @@ func (h *History) PlantUntil(until time.Time) error {
 		return nil
 	})
 	for path, lines := range h.appends {
-		err = errors.Join(err, appendTo(path, lines))
+		err = errors.Join(err, appendTo(path, lines, until))
 	}
 	clear(h.appends)
 	return err
@@ -256,7 +258,12 @@ func PassAt(state *ledger.Ledger, at time.Time) error {
 	return err
 }
 
-func appendTo(path string, data []byte) error {
+// appendTo also dates the file, and each directory that gains an entry, as if the time were then.
+func appendTo(path string, data []byte, then time.Time) error {
+	touched := []string{path}
+	for !files.Exists(touched[0]) {
+		touched = slices.Insert(touched, 0, filepath.Dir(touched[0]))
+	}
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
 	}
@@ -265,5 +272,9 @@ func appendTo(path string, data []byte) error {
 		return err
 	}
 	_, err = file.Write(data)
-	return errors.Join(err, file.Close())
+	err = errors.Join(err, file.Close())
+	for _, path := range touched {
+		err = errors.Join(err, os.Chtimes(path, then, then))
+	}
+	return err
 }

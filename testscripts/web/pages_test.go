@@ -50,7 +50,7 @@ func TestThePagesOfARealRun(t *testing.T) {
 		"/tickets?queue=done": {"&lt;script&gt;"},
 		"/tickets/" + id: {"&lt;script&gt;", "<strong>bold</strong>", "&lt;b&gt;bold&lt;/b&gt;", "&lt;div&gt;a block", "It needs a &lt;test&gt;.", "approved",
 			`<span class="added">&#43;-- &lt;i&gt;fixed&lt;/i&gt;</span>`, "&lt;b&gt;12 tests&lt;/b&gt; passed", "Submitted"},
-		"/numbers":               {"Tickets landed", `class="fill c0"`, "met ≤ 2"},
+		"/numbers":               {"Tickets landed", `class="fill c0"`, "met</span> target ≤ 2"},
 		"/numbers?range=1y":      {`class="gap"`},
 		"/numbers.csv":           {"time,name,label,unit,value,p90,count\n", ",tickets_landed,,tickets,1,,1\n"},
 		"/metrics":               {"\ngitrig_tickets_landed{range=\"24h\"} 1\n", "\ngitrig_review_rounds{range=\"24h\"} 2\n", `gitrig_lead_time_seconds{range="24h",stat="p90"}`, `gitrig_seat_hours{cause="idle"`},

@@ -1,0 +1,55 @@
+package web
+
+import (
+	"html"
+	"regexp"
+	"strings"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"gitrig/pkg/journal"
+)
+
+func TestEachEventHasItsOwnLabelAndIcon(t *testing.T) {
+	sprite, err := assets.ReadFile("templates/shared/icons.html")
+	if err != nil {
+		t.Fatal(err)
+	}
+	taken := map[string]journal.Kind{}
+	for kind, e := range events {
+		for _, look := range []string{e.Label, e.Icon + "+" + e.Mark} {
+			if other, shared := taken[look]; shared {
+				t.Errorf("%s and %s are both %s", kind, other, look)
+			}
+			taken[look] = kind
+		}
+		for _, name := range []string{e.Icon, e.Mark} {
+			if !strings.Contains(string(sprite), `id="i-`+name+`"`) {
+				t.Errorf("%s: there is no icon %s", kind, name)
+			}
+		}
+	}
+	if got := eventOf("deploy.rolled-back").Label; got != "Deploy rolled back" {
+		t.Errorf("an unknown kind is labelled %q", got)
+	}
+}
+
+func TestTextNeverBecomesMarkup(t *testing.T) {
+	tags := regexp.MustCompile(`<[^>]*>`)
+	allowed := regexp.MustCompile(`^</?(p|em|strong|code|pre|ul|ol|li|blockquote|hr|br|h\d|a|img)( (href|src|alt|title|class|start)="[^"]*")*>$`)
+	pieces := rapid.SampledFrom([]string{"<script>", "</p>", "<a onclick=x>", "`", "```", "*", "[a](", "![a](", "javascript:x", "JaVaScript&#58;x", "<javascript:x>", ")", `"`, " ", "\n", "> ", "<!--", "&", "# "})
+	rapid.Check(t, func(t *rapid.T) {
+		source := strings.Join(rapid.SliceOf(pieces).Draw(t, "pieces"), "")
+		for _, tag := range tags.FindAllString(string(markdown(source)+prose(source)), -1) {
+			if !allowed.MatchString(tag) || strings.Contains(strings.ToLower(html.UnescapeString(tag)), `href="javascript:`) {
+				t.Fatalf("%q gives %s", source, tag)
+			}
+		}
+	})
+	for _, source := range []string{"<javascript:x>", "[a](JaVaScript&#58;x)", "[a](javascript:x)"} {
+		if shown := strings.ToLower(string(markdown(source))); strings.Contains(shown, `href="javascript`) {
+			t.Errorf("%q gives %s", source, shown)
+		}
+	}
+}

@@ -15,11 +15,11 @@ linters:
             - {pkg: gitrig/pkg/inbox, desc: only a face may import a face}
             - {pkg: gitrig/pkg/web, desc: only a face may import a face}
         rules:
-          files: ["**/pkg/{rig,ticket,mail,journal,notice,question,desk,foreman,environment}/**"]
+          files: ["**/pkg/{rig,ticket,mail,journal,notice,question,desk,foreman,environment,openrig}/**"]
           list-mode: strict
           allow: [$gostd, github.com, golang.org, go.yaml.in, sigs.k8s.io, pgregory.net, gitrig$,
             gitrig/pkg/rig, gitrig/pkg/ticket, gitrig/pkg/mail, gitrig/pkg/journal, gitrig/pkg/notice, gitrig/pkg/question,
-            gitrig/pkg/desk, gitrig/pkg/foreman, gitrig/pkg/environment,
+            gitrig/pkg/desk, gitrig/pkg/foreman, gitrig/pkg/environment, gitrig/pkg/openrig,
             gitrig/pkg/git, gitrig/pkg/provider$, gitrig/pkg/fault, gitrig/pkg/text, gitrig/pkg/files, gitrig/pkg/home]
         outside:
           files: ["!$test", "**/pkg/{store,git,host,provider,sandbox,forge,proc,door,fault,text,files,home,clock}/**"]

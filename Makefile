@@ -6,8 +6,10 @@ GO_TEST = GITRIG_TEST_BINARY='$(CURDIR)/bin/gitrig' RAPID_SEED=$${RAPID_SEED:-1}
 
 .PHONY: build tmux demo test tools test-real race lint bench soak docs install dist
 
+# Linux maps the linker's own output in 2 MB pieces, which adds 6 MB to each run. A copy is mapped page by page.
 build:
-	$(GO_BUILD) -o bin/gitrig ./cmd/gitrig
+	$(GO_BUILD) -o bin/.linked ./cmd/gitrig
+	cp bin/.linked bin/.copy.$$$$ && mv bin/.copy.$$$$ bin/gitrig
 
 tmux:
 	@scripts/need tmux

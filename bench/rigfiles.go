@@ -1,3 +1,0 @@
-package main
-
-func rigSections() []section { return nil }

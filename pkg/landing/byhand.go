@@ -32,9 +32,9 @@ type Trial struct {
 // Run runs LIVE's gate in the caller's clone if that is clean and at the commit, and else in a scratch copy of it.
 func (t Trial) Run(ctx context.Context, h home.Rig, live *rig.Rig) (GateRun, error) {
 	own := h.SeatDir(t.Actor.Name)
-	if real, err := filepath.EvalSymlinks(own); err == nil && t.Project == "" {
+	if resolved, err := filepath.EvalSymlinks(own); err == nil && t.Project == "" {
 		dir, _ := filepath.EvalSymlinks(t.Dir)
-		if below, ok := strings.CutPrefix(dir, real+"/"); ok {
+		if below, ok := strings.CutPrefix(dir, resolved+"/"); ok {
 			t.Project, _, _ = strings.Cut(below, "/")
 		}
 	}

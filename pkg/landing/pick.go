@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"gitrig/pkg/fault"
 	"gitrig/pkg/git"
 	"gitrig/pkg/mirror"
 	"gitrig/pkg/ticket"
@@ -47,38 +46,6 @@ func (p *picks) on(m mirror.Mirror, version string) *picks {
 	}
 	p.droppedKnown = false
 	return p
-}
-
-// against returns what to merge a ticket with so as to put it on a commit. That is the commit itself, unless the target
-// has been amended or reset since the ticket was filed. Its branch may then begin with commits that were dropped on
-// purpose, and a stand-in that has those as ancestors keeps them from coming back.
-func (p *picks) against(ctx context.Context, onto string, t *ticket.Ticket) (string, error) {
-	if !p.droppedKnown {
-		var err error
-		if p.dropped, err = p.mirror.DroppedTips(ctx); err != nil {
-			return "", err
-		}
-		p.droppedKnown = true
-	}
-	var parents []string
-	for _, d := range p.dropped {
-		// A revert is built on the commit that landed, however long ago that was rewritten.
-		if d.Seen.After(t.Created) || strings.HasPrefix(t.Key, revertKey) {
-			parents = append(parents, d.Commit)
-		}
-	}
-	if len(parents) == 0 {
-		return onto, nil
-	}
-	standIn, err := rigAsCommitter.commit(ctx, p.mirror.Repo, original{}, onto+"^{tree}", "The target with what it has dropped", append(parents, onto)...)
-	if err != nil {
-		return "", err
-	}
-	// A dropped commit that is itself submitted is wanted back.
-	if wanted, err := p.mirror.Contains(ctx, standIn, t.Commit); wanted || err != nil {
-		return onto, err
-	}
-	return standIn, nil
 }
 
 func (p *picks) point(ctx context.Context, commit string) (point, error) {
@@ -170,8 +137,6 @@ func (p *picks) make(ctx context.Context, onto point, t *ticket.Ticket) (pick, e
 	return made, nil
 }
 
-func conflictsIn(paths []string) string { return "there are conflicts in " + listed(paths) + "." }
-
 // original is one commit of a ticket's branch.
 type original struct {
 	id, name, email, date, message string
@@ -188,23 +153,6 @@ func (p *picks) originals(ctx context.Context, onto, commit string) ([]original,
 		all = append(all, original{id: f[0], merge: strings.Contains(f[1], " "), root: f[1] == "", name: f[2], email: f[3], date: f[4], message: f[5]})
 	}
 	return all, err
-}
-
-// merge returns the tree of a merge, or the paths that conflict.
-func (p *picks) merge(ctx context.Context, ours, theirs string) (tree string, conflicts []string, err error) {
-	out, err := p.mirror.Output(ctx, nil, "merge-tree", "--write-tree", "-z", "--name-only", "--no-messages", ours, theirs)
-	switch parts := fields(out); {
-	case git.ExitCode(err) == 1 && len(parts) == 1:
-		return "", []string{"renamed directories"}, nil
-	case git.ExitCode(err) == 1 && len(parts) > 1:
-		return "", slices.Compact(parts[1:]), nil
-	case git.ExitCode(err) == 129:
-		return "", nil, fault.Invalid.Errorf("landing needs git 2.38 or later: upgrade git")
-	case err != nil:
-		return "", nil, err
-	default:
-		return parts[0], nil, nil
-	}
 }
 
 // commit makes one commit out of those that were folded together. It keeps the author of the first.

@@ -32,6 +32,10 @@ func (r *round) rules() string {
 
 // refused stops the line with one notice, or returns a ticket that the repository has singled out.
 func (r *round) refused(cars []car, refusal *refusedError) error {
+	// A repository also turns a push down when it is busy with another, so a first refusal is tried once more.
+	if r.standing.Refusal == nil && r.failures == 0 {
+		return refusal
+	}
 	if old := r.standing.Refusal; old != nil && old.Selective && slices.Contains(old.Tickets, cars[0].ticket.ID) {
 		return r.move(cars[0].ticket, func(c *ledger.Change, t *ticket.Ticket) error {
 			sendBack(c, t, ticket.Rejected, "The repository takes other tickets, but refuses this one's commits: "+refusal.said, map[string]string{"project": r.project})

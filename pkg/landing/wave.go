@@ -35,11 +35,11 @@ func joinWave(c *ledger.Change, t *ticket.Ticket, project string) error {
 	}
 	w := wave{Name: t.Wave, Project: project}
 	earlier, _, err := ledger.Get[wave](c.View, w.path())
-	w.Tickets = append(earlier.Tickets, t.ID)
-	c.Put(w.path(), w)
 	if err != nil {
 		return err
 	}
+	w.Tickets = slices.Concat(earlier.Tickets, []string{t.ID})
+	c.Put(w.path(), w)
 	// In the same change, so that no one sees all work done before the reviews exist.
 	return reviewIfComplete(c, w)
 }

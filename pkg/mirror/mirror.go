@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/gofrs/flock"
 
@@ -71,7 +72,7 @@ func (m Mirror) Fetch(ctx context.Context) (Target, error) {
 		return Target{}, err
 	}
 	lock := flock.New(m.home.Private("locks", "mirror-"+m.Name))
-	if err := lock.Lock(); err != nil {
+	if _, err := lock.TryLockContext(ctx, 5*time.Millisecond); err != nil {
 		return Target{}, err
 	}
 	defer lock.Close()
@@ -92,6 +93,11 @@ func (m Mirror) update(ctx context.Context) (Target, error) {
 	branch, err := m.Branch(ctx)
 	if err != nil {
 		return Target{}, err
+	}
+	// Only a fetch moves this ref, and they take turns, so an old lock on it was left by a power cut.
+	refLock := filepath.Join(m.Dir, "refs", "heads", branch+".lock")
+	if info, err := os.Stat(refLock); err == nil && time.Since(info.ModTime()) > time.Minute {
+		_ = os.Remove(refLock)
 	}
 	former, err := m.Resolve(ctx, "refs/heads/"+branch)
 	if err != nil {

@@ -27,7 +27,9 @@ const (
 	done
 }
 `
-	stormGate = `mishap gate
+	stormGate = `until [ -e "$WORK/up" ]; do sleep 0.05; done
+# Only one of the gates that run at once, so that no mishap cuts another short.
+case $PWD in *-0) mishap gate ;; esac
 for file in bad*; do [ ! -e "$file" ] || exit 1; done
 for file in left*; do [ ! -e "right${file#left}" ] || exit 1; done
 git rev-parse 'HEAD^{tree}' >>"$WORK/passed"
@@ -79,7 +81,7 @@ func (s Storm) Run() (toll Toll, err error) {
 		err = s.planMishaps(random, ids)
 	}
 	if err == nil {
-		_, err = s.Sh("gitrig up")
+		_, err = s.Sh("gitrig up; touch up")
 	}
 	for _, change := range changes[early:] {
 		late, lateErr := s.Approve(change)

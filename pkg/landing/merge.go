@@ -1,0 +1,89 @@
+package landing
+
+import (
+	"context"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"gitrig/pkg/fault"
+	"gitrig/pkg/files"
+	"gitrig/pkg/git"
+	"gitrig/pkg/ticket"
+)
+
+// against returns what to merge a ticket with so as to put it on a commit. That is the commit itself, unless the target
+// has been amended or reset since the ticket was filed. Its branch may then begin with commits that were dropped on
+// purpose, and a stand-in that has those as ancestors keeps them from coming back.
+func (p *picks) against(ctx context.Context, onto string, t *ticket.Ticket) (string, error) {
+	if !p.droppedKnown {
+		var err error
+		if p.dropped, err = p.mirror.DroppedTips(ctx); err != nil {
+			return "", err
+		}
+		p.droppedKnown = true
+	}
+	var parents []string
+	for _, d := range p.dropped {
+		// A revert is built on the commit that landed, however long ago that was rewritten.
+		if d.Seen.After(t.Created) || strings.HasPrefix(t.Key, revertKey) {
+			parents = append(parents, d.Commit)
+		}
+	}
+	if len(parents) == 0 {
+		return onto, nil
+	}
+	standIn, err := rigAsCommitter.commit(ctx, p.mirror.Repo, original{}, onto+"^{tree}", "The target with what it has dropped", append(parents, onto)...)
+	if err != nil {
+		return "", err
+	}
+	// A dropped commit that is itself submitted is wanted back.
+	if wanted, err := p.mirror.Contains(ctx, standIn, t.Commit); wanted || err != nil {
+		return onto, err
+	}
+	return standIn, nil
+}
+
+// merge returns the tree of a merge, or the paths that conflict.
+func (p *picks) merge(ctx context.Context, ours, theirs string) (tree string, conflicts []string, err error) {
+	if tree, conflicts, err = p.mergeTree(ctx, nil, ours, theirs); len(conflicts) == 0 {
+		return tree, nil, err
+	}
+	// With no work tree git reads no attributes, yet a project may ask to keep both sides' lines, as of its changelog.
+	attributes, _ := p.mirror.Output(ctx, nil, "cat-file", "blob", ours+":.gitattributes")
+	var rules []byte
+	for line := range strings.Lines(attributes) {
+		if words := strings.Fields(line); len(words) > 1 && slices.Contains(words[1:], "merge=union") {
+			rules = append(rules, words[0]+" merge=union\n"...)
+		} else if len(words) > 1 && slices.ContainsFunc(words[1:], func(word string) bool { return word == "binary" || strings.Contains(word, "merge") }) {
+			rules = append(rules, words[0]+" !merge\n"...)
+		}
+	}
+	if rules == nil {
+		return "", conflicts, nil
+	}
+	path := filepath.Join(p.mirror.Dir, "merge-attributes")
+	if err := files.Write(path, rules, 0o644); err != nil {
+		return "", nil, err
+	}
+	return p.mergeTree(ctx, []string{"-c", "core.attributesFile=" + path}, ours, theirs)
+}
+
+func (p *picks) mergeTree(ctx context.Context, config []string, ours, theirs string) (tree string, conflicts []string, err error) {
+	out, err := p.mirror.Output(ctx, nil, append(config, "merge-tree", "--write-tree", "-z", "--name-only", "--no-messages", ours, theirs)...)
+	const usageError = 129
+	switch parts := fields(out); {
+	case git.ExitCode(err) == 1 && len(parts) == 1:
+		return "", []string{"renamed directories"}, nil
+	case git.ExitCode(err) == 1 && len(parts) > 1:
+		return "", slices.Compact(parts[1:]), nil
+	case git.ExitCode(err) == usageError:
+		return "", nil, fault.Invalid.Errorf("landing needs git 2.38 or later: upgrade git")
+	case err != nil:
+		return "", nil, err
+	default:
+		return parts[0], nil, nil
+	}
+}
+
+func conflictsIn(paths []string) string { return "there are conflicts in " + listed(paths) + "." }

@@ -9,12 +9,12 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"gitrig/pkg/fault"
 	"gitrig/pkg/files"
 	"gitrig/pkg/home"
 	"gitrig/pkg/proc"
+	"gitrig/pkg/rig"
 	"gitrig/pkg/seat"
 )
 
@@ -60,12 +60,12 @@ func withGateEnv(env []string, job Job, secrets bool) ([]string, error) {
 	variables := job.Mirror.Project.GateEnv
 	for _, name := range slices.Sorted(maps.Keys(variables)) {
 		value := variables[name]
-		if source, ok := strings.CutPrefix(value, "${"); ok && strings.HasSuffix(source, "}") {
+		if source, ok := rig.Reference(value); ok {
 			if !secrets {
 				_, _ = fmt.Fprintf(job.Log, "gitrig: %s comes from the operator's environment, so it is set here only if the seat has it too\n", name)
 				continue
 			}
-			if value, ok = os.LookupEnv(strings.TrimSuffix(source, "}")); !ok {
+			if value, ok = os.LookupEnv(source); !ok {
 				return nil, fault.Invalid.Errorf("gate_env takes %s from %s, which is not set: export it, then run `gitrig down` and `gitrig up`", name, variables[name])
 			}
 		}

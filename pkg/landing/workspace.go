@@ -147,9 +147,8 @@ func removeTree(dir string) error {
 
 func (w workspace) checkOut(ctx context.Context, keep []string) error {
 	clean := []string{"clean", "--quiet", "-ffdx"}
-	literal := strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, " ", `\ `)
 	for _, made := range keep {
-		clean = append(clean, "--exclude=/"+literal.Replace(made))
+		clean = append(clean, "--exclude="+git.Pattern(made))
 	}
 	repo := w.repo()
 	steps := [][]string{{"checkout", "--quiet", "--force", "--detach", "--no-recurse-submodules", w.Commit, "--"}, clean}

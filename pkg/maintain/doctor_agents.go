@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -124,12 +125,17 @@ func (d *doctor) greet(ctx context.Context, name string) Finding {
 	}
 	began := time.Now()
 	var record seat.Record
-	var taken, failed bool
+	var taken, failed, over, held bool
 	until(ctx, func() bool {
+		left := !d.waits(message)
 		record = seat.Load(d.home, name)
-		taken = taken || record.Agent.Acknowledged == message.ID()
+		current, idle := record.Agent.Acknowledged == message.ID(), record.State == provider.Idle
+		taken = current || left
+		// The seat may have gone straight on to other work.
+		over = current && idle || left && !current
 		failed = record.Agent.Failure != nil && record.Agent.Failure.Message == message.ID()
-		return failed || taken && record.State != provider.Busy || record.State == provider.Dead
+		held = !taken && idle && (record.Cause == seat.ForQuota || record.Cause == seat.ForHost)
+		return over || failed || held || taken && record.State != provider.Busy || record.State == provider.Dead
 	})
 	if !taken {
 		// Left in the mailbox, it would hold up the mail behind it.
@@ -138,13 +144,24 @@ func (d *doctor) greet(ctx context.Context, name string) Finding {
 	switch {
 	case failed:
 		return finding("", errors.Join(fmt.Errorf("%s did not take a message: %s; see `gitrig peek %[1]s`", name, record.Agent.Failure.Reason), err), "")
-	case taken && record.State == provider.Idle:
+	case held:
+		return Finding{Verdict: Remark, Text: name + " may not start a turn now: " + record.Reason}
+	case over:
 		return finding("", nil, "%s took a message and ended its turn in %.1f s%s", name, time.Since(began).Seconds(), describe(record.Agent.Gauges))
 	case ctx.Err() != nil:
 		return judge(name+" gave no answer in "+text.Age(answerPatience)+", and", record.State, record.Reason, nil)
 	default:
 		return judge(name, record.State, record.Reason, record.Agent.Limit)
 	}
+}
+
+// waits reports whether a message is still in its mailbox.
+func (d *doctor) waits(message mail.Message) bool {
+	view, err := d.ledger.View()
+	if err == nil {
+		_, err = view.Read(message.Path())
+	}
+	return !errors.Is(err, fs.ErrNotExist)
 }
 
 // until waits for a condition, or for the end of ctx.

@@ -45,6 +45,9 @@ func Isolated(t *testing.T) bool {
 		}
 	}
 	args = append(args, "sh", "-c", isolate, "sh", os.Args[0], "-test.run="+run, fmt.Sprint("-test.v=", testing.Verbose()))
+	if deadline, ok := t.Deadline(); ok {
+		args = append(args, fmt.Sprint("-test.timeout=", time.Until(deadline)*9/10))
+	}
 	cmd := exec.CommandContext(t.Context(), "unshare", args...)
 	cmd.Env = append(os.Environ(), isolatedVariable+"=1", "GITRIG_TEST_BINARY="+harness.Binary(t), "PATH="+os.Getenv("PATH")+":/usr/sbin:/sbin")
 	cmd.Stdout, cmd.Stderr = t.Output(), t.Output()

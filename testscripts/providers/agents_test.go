@@ -104,16 +104,18 @@ func briefedAndMeasured(s *seat) {
 }
 
 func buildsWithoutAPrompt(s *seat) {
+	const oddGate = `(cd . && shop-gate "$(date)")`
 	s.shell("git init -q --bare mirror.git; mkdir mirror.git/.git; git init -q state; git init -q state/nested; git -C clone remote add origin ../mirror.git")
 	s.write(".bin/shop-gate", "#!/bin/sh\necho gate passed\n")
 	s.write("live/CULTURE.md", "Be kind.\n")
 	s.write("clone/build.sh", `set -e; cache=${XDG_CACHE_HOME:-$HOME/.cache}; mkdir -p "$cache/tool" build; rm "$(mktemp)"; touch ../state/.git/lock ../state/nested/.git/lock build/x; echo built`)
 	s.launch.Writable, s.launch.Readable = []string{s.path("mirror.git"), s.path("state")}, []string{s.path("live")}
-	s.launch.Allowed = []string{"shop-gate --all && true"}
+	s.launch.Allowed = []string{"shop-gate --all && true", "(cd a && make) || echo \"failed)\" \\", "npm run test:* é\nmake check\n", "a:*b", "make x: é", oddGate}
 	s.start(provider.Idle)
 	for _, step := range [][2]string{
 		{"sh build.sh", "built"},
 		{"shop-gate --all 2>&1 | tail -n 5", "gate passed"},
+		{oddGate, "gate passed"},
 		{"cat ../live/CULTURE.md", "Be kind."},
 		{"rm -rf build/x && ls", map[string]string{mockmodel.Claude: "build.sh", mockmodel.Codex: "without -f"}[s.name]},
 		{"rm -r build && ls", "build.sh"},

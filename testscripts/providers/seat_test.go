@@ -103,7 +103,7 @@ const script = `cat >"$0/message"; cp "$0/message" "$(mktemp "$0/got.XXXXXX")"; 
 func newSeat(t *testing.T, name string) *seat {
 	t.Parallel()
 	// The agents' guards let every seat write in /tmp, so the user's home must be elsewhere.
-	dir, err := os.MkdirTemp("/var/tmp", "gitrig seat's test, with a name that leaves far too little room for the path of a unix socket beneath it ")
+	dir, err := os.MkdirTemp("/var/tmp", "gitrig seat's (test), with a name that leaves far too little room for the path of a unix socket beneath it ")
 	s := &seat{T: t, name: name, dir: dir}
 	s.must(err)
 	t.Cleanup(func() { mockmodel.Eventually(func() bool { return os.RemoveAll(dir) == nil }) })

@@ -170,9 +170,7 @@ func permissions(launch provider.Launch) object {
 	for tool := range strings.FieldsSeq(buildTools) {
 		allow = append(allow, "Bash("+tool+" *)")
 	}
-	for _, line := range launch.Allowed {
-		allow = append(allow, "Bash("+line+")")
-	}
+	// A rule that Claude Code cannot parse raises a dialog, so the other lines are left to isRoutine.
 	for _, words := range agent.SimpleCommands(launch.Allowed) {
 		allow = append(allow, "Bash("+strings.Join(words, " ")+" *)")
 	}

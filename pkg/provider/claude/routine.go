@@ -26,8 +26,12 @@ type routine struct {
 	moved  bool // a cd has made dir uncertain, though it is still one of the seat's own
 }
 
-// isRoutine reports whether each command in line would be allowed alone, and names no file that is not the seat's.
+// isRoutine reports whether line is one of the project's own, or each command in it would be allowed alone and names
+// only the seat's files.
 func isRoutine(launch provider.Launch, dir, line string) bool {
+	if slices.ContainsFunc(launch.Allowed, func(allowed string) bool { return strings.TrimSpace(allowed) == strings.TrimSpace(line) }) {
+		return true
+	}
 	file, err := syntax.NewParser().Parse(strings.NewReader(line), "")
 	if err != nil {
 		return false

@@ -40,8 +40,11 @@ func (r Run) Succeeded() bool { return !r.Ended.IsZero() && r.Exit == 0 }
 
 // Outcome says in a few words how the run went.
 func (r Run) Outcome() string {
-	if r.Ended.IsZero() {
+	switch {
+	case r.Ended.IsZero():
 		return "started, with no outcome on record"
+	case r.Exit < 0:
+		return "a signal, before it could exit"
 	}
 	return fmt.Sprintf("exit status %d", r.Exit)
 }
@@ -89,11 +92,15 @@ func Start(ctx context.Context, l *ledger.Ledger, ref Ref, stdin io.Reader, outp
 	kept := &keeper{log: log, shown: output}
 	cmd.Dir, cmd.Stdin, cmd.Stdout, cmd.Stderr = dev, stdin, kept, kept
 	cmd.WaitDelay = time.Second // something that it left running may hold its output open
-	if err := cmd.Run(); cmd.ProcessState == nil {
-		_, _ = fmt.Fprintln(kept, err)
-	}
 	run := *item.Run
-	run.Exit, run.Output = cmd.ProcessState.ExitCode(), strings.TrimSpace(text.Safe(strings.ToValidUTF8(string(kept.tail), "")))
+	if err := cmd.Run(); cmd.ProcessState == nil {
+		const cannotStart = 127 // as a shell reports it
+		run.Exit = cannotStart
+		_, _ = fmt.Fprintln(kept, err)
+	} else {
+		run.Exit = cmd.ProcessState.ExitCode()
+	}
+	run.Output = strings.TrimSpace(text.Safe(strings.ToValidUTF8(string(kept.tail), "")))
 	err = l.Update(ledger.Operator, func(c *ledger.Change) error {
 		run.Ended = c.Now
 		return finish(c, item, run)
@@ -109,10 +116,10 @@ func finish(c *ledger.Change, started Item, run Run) error {
 		return err
 	}
 	item, err := r.item(started.Key)
-	switch {
-	case err != nil && !fault.Is(err, fault.Refused):
+	if err != nil && !fault.Is(err, fault.Refused) {
 		return err
-	case err != nil || item.occasion() != run.For:
+	}
+	if item.occasion() != run.For {
 		return nil
 	}
 	item.Run = &run
@@ -120,7 +127,7 @@ func finish(c *ledger.Change, started Item, run Run) error {
 	if item.Question == nil {
 		return nil
 	}
-	report := fmt.Sprintf("I ran the command, with %s.", run.Outcome())
+	report := fmt.Sprintf("I ran the command. It ended with %s.", run.Outcome())
 	if run.Succeeded() {
 		report += " Verify that it had the effect that you need."
 	}

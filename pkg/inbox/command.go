@@ -45,6 +45,10 @@ func (c *command) draw(m *model, f *frame, r rect) {
 }
 
 func (c *command) run(m *model) tea.Cmd {
+	// A double click on the hint that opens the command would land on this one.
+	if m.stroke == "" {
+		return m.say(m.theme.warn, "Press Enter to run it.")
+	}
 	if !c.seen {
 		return m.say(m.theme.warn, "Scroll to the end of the command first.")
 	}

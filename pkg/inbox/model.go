@@ -72,7 +72,7 @@ type model struct {
 	colourful     bool
 	width, height int
 	frame         *frame // the last one drawn
-	stroke        string // the key being handled
+	stroke        string // the key being handled; empty for a click
 	message       message
 }
 

@@ -206,7 +206,7 @@ func (b *browser[T]) show(m *model, f *frame, r rect, l look[T]) {
 	}
 	listArea, description := split(r, len(b.rows)+min(1, len(l.header)))
 	if listArea.h > 0 {
-		b.list.draw(f, listArea, l.title, l.header, l.cells)
+		b.draw(f, listArea, l.title, l.header, l.cells)
 	}
 	b.pager.draw(m, f, description, f.strong.of(l.caption(row)), b.key(row), func(d *document) { l.describe(d, row) })
 }

@@ -40,18 +40,21 @@ func benchNumbers(b *bench) {
 		must(state.Store.Upkeep(b.ctx))
 	}
 
-	pass := repeat(b.size(15, 5), func(int) cost {
-		r.run("gitrig", "ticket", "new", "One more")
-		_, c := r.measure("gitrig", "audit", "--quiet")
-		return c
-	})
-	b.row("a pass, after a year and "+humanize.Comma(int64(tickets))+" landed tickets", pass, goal(pass.wall < 200*time.Millisecond, "under 200 ms"))
+	pass := func(with string) {
+		took := repeat(b.size(15, 5), func(int) cost {
+			r.run("gitrig", "ticket", "new", "One more")
+			_, c := r.measure("gitrig", "audit", "--quiet")
+			return c
+		})
+		b.row("a pass, after a year and "+humanize.Comma(int64(tickets))+" landed tickets"+with, took, goal(took.wall < 200*time.Millisecond, "under 200 ms"))
+	}
+	pass("")
 
 	r.run("gitrig", "up")
 	address, _ := web.Running(r.home)
 	bearer := "Bearer " + strings.TrimSpace(r.run("gitrig", "token", rig.Operator))
 	landed := got(ledger.Collect(got(state.View()).Tickets(ledger.Done), 1))[0].ID
-	for _, path := range []string{"/numbers?range=24h", "/numbers?range=7d", "/numbers?range=30d", "/numbers?range=1y", "/metrics", "/board", "/activity", "/tickets?queue=done", "/tickets/" + landed, "/settings/environments"} {
+	page := func(path, with string) {
 		took := repeat(b.size(15, 5), func(int) cost {
 			request := got(http.NewRequestWithContext(b.ctx, http.MethodGet, address+path, nil))
 			request.Header.Set("Authorization", bearer)
@@ -64,6 +67,15 @@ func benchNumbers(b *bench) {
 			}
 			return cost{wall: time.Since(started)}
 		}).wall
-		b.row("the page "+strings.Replace(path, landed, "ID", 1), brief(took), goal(took < 100*time.Millisecond, "under 100 ms"))
+		b.row("the page "+strings.Replace(path, landed, "ID", 1)+with, brief(took), goal(took < 100*time.Millisecond, "under 100 ms"))
 	}
+	for _, path := range []string{"/numbers?range=24h", "/numbers?range=7d", "/numbers?range=30d", "/numbers?range=1y", "/metrics",
+		"/board", "/activity", "/tickets?queue=done", "/tickets/" + landed, "/settings/environments"} {
+		page(path, "")
+	}
+
+	r.run("gitrig", "pause")
+	r.seed(tickets)
+	pass(", and as many open")
+	page("/board", ", with as many open")
 }

@@ -3,7 +3,6 @@ package audit
 import (
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"gitrig/pkg/journal"
@@ -105,6 +104,9 @@ func seconds(entry journal.Entry, key string) (value float64, known bool) {
 	return max(0, value), err == nil && value < maxValue
 }
 
+// handOvers can change a ticket's holder without changing its state.
+var handOvers = []journal.Kind{journal.TicketClaimed, journal.TicketAssigned, journal.TicketHandedOff, journal.TicketSubmitted, journal.TicketClosed}
+
 // follow moves a ticket along its way.
 func (p *pass) follow(entry journal.Entry) {
 	w := p.way(entry.Ticket)
@@ -119,7 +121,7 @@ func (p *pass) follow(entry journal.Entry) {
 		}
 		w.State, w.Entered, w.Started = to, entry.Time, false
 	}
-	if entry.To != "" || strings.HasPrefix(string(entry.Kind), "ticket.") {
+	if entry.To != "" || slices.Contains(handOvers, entry.Kind) {
 		p.trackHolder(w, entry)
 	}
 	switch entry.Kind {

@@ -42,11 +42,9 @@ func webCommand(a *app) *cobra.Command {
 				a.progress("Other machines can reach this address, and tokens cross the network unencrypted. Prefer an SSH tunnel or a TLS proxy.")
 			}
 			if background {
-				err = page.Record()
-			} else {
-				err = a.announcePage(h, page.Address())
+				return page.ServeInBackground(ctx)
 			}
-			if err != nil {
+			if err := a.announcePage(h, page.Address()); err != nil {
 				return err
 			}
 			return page.Serve(ctx)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"syscall"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -15,7 +16,7 @@ import (
 	"gitrig/pkg/text"
 )
 
-// BackgroundFlag makes `gitrig web` call Record instead of printing a link.
+// BackgroundFlag makes `gitrig web` call ServeInBackground, and print no link.
 const BackgroundFlag = "background"
 
 // startLimit is how long the page gets to start listening.
@@ -34,9 +35,30 @@ func lastRecord(h home.Rig) record {
 	return last
 }
 
-// Record marks this process as the rig's page, for Running and Stop.
-func (s *Server) Record() error {
-	return files.WriteJSON(recordPath(s.home), record{ID: proc.Of(os.Getpid()), Address: s.Address()})
+// ServeInBackground serves as the rig's page, which Running and Stop find. When the rig's binary is replaced,
+// as by an upgrade, the new one takes over this process and its address.
+func (s *Server) ServeInBackground(ctx context.Context) error {
+	started, err := os.Stat(s.home.Binary())
+	if err == nil {
+		err = files.WriteJSON(recordPath(s.home), record{ID: proc.Of(os.Getpid()), Address: s.Address()})
+	}
+	if err != nil {
+		return err
+	}
+	replaced := false
+	err = s.serveWhile(ctx, func() bool {
+		binary, err := os.Stat(s.home.Binary())
+		replaced = err == nil && !os.SameFile(started, binary)
+		return s.home.Exists() && !replaced
+	})
+	if err != nil || !replaced || ctx.Err() != nil {
+		return err
+	}
+	return syscall.Exec(s.home.Binary(), append(backgroundCommand(s.home).Args, "--listen", s.bound.String()), os.Environ())
+}
+
+func backgroundCommand(h home.Rig) *exec.Cmd {
+	return exec.Command(h.Binary(), "web", "--"+BackgroundFlag, "--rig", h.Name)
 }
 
 // Running returns the address of the page that runs in the background, if one does.
@@ -65,7 +87,7 @@ func Start(ctx context.Context, h home.Rig) (string, error) {
 		return "", err
 	}
 	defer log.Close()
-	cmd := exec.Command(h.Binary(), "web", "--"+BackgroundFlag, "--rig", h.Name)
+	cmd := backgroundCommand(h)
 	cmd.Dir, cmd.Stderr = "/", log
 	if err := proc.Detach(cmd); err != nil {
 		return "", err

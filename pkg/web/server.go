@@ -79,7 +79,9 @@ func SignInLink(h home.Rig, address, user string) (string, error) {
 }
 
 // Serve serves until ctx ends or the rig is deleted.
-func (s *Server) Serve(ctx context.Context) error {
+func (s *Server) Serve(ctx context.Context) error { return s.serveWhile(ctx, s.home.Exists) }
+
+func (s *Server) serveWhile(ctx context.Context, wanted func() bool) error {
 	server := &http.Server{
 		Handler:           s.guard(s.routes()),
 		ReadHeaderTimeout: 10 * time.Second,
@@ -89,12 +91,12 @@ func (s *Server) Serve(ctx context.Context) error {
 	}
 	ended := make(chan error, 1)
 	go func() { ended <- server.Serve(s.listener) }()
-	for s.home.Exists() && ctx.Err() == nil {
+	for wanted() && ctx.Err() == nil {
 		select {
 		case err := <-ended:
 			return err
 		case <-ctx.Done():
-		case <-time.After(time.Minute):
+		case <-time.After(5 * time.Second):
 		}
 	}
 	// A commit that is under way gets a moment to finish.

@@ -1,12 +1,9 @@
 package foreman
 
 import (
-	"fmt"
 	"math"
 	"slices"
 	"time"
-
-	"github.com/dustin/go-humanize"
 
 	"gitrig/pkg/rig"
 	"gitrig/pkg/ticket"
@@ -55,6 +52,31 @@ type Situation struct {
 	InReview int
 	// Paused and Draining describe the operator's holds, if they stand.
 	Paused, Draining string
+
+	census *census
+}
+
+// census is the table, counted once, so that a decision costs no more in a large rig.
+type census struct {
+	accountOf map[string]string
+	seats     map[string]int // by account
+	reviewers int
+}
+
+func (s *Situation) counted() *census {
+	if s.census == nil {
+		s.census = &census{accountOf: map[string]string{}, seats: map[string]int{}}
+		for _, seat := range s.Table {
+			if name := AccountOf(seat); name != "" {
+				s.census.accountOf[seat.Name] = name
+				s.census.seats[name]++
+			}
+			if seat.Type == rig.Reviewer && seat.Disabled == "" {
+				s.census.reviewers++
+			}
+		}
+	}
+	return s.census
 }
 
 // Admit decides whether a seat may be given a turn now. Of several holds it names the most lasting.
@@ -70,12 +92,12 @@ func (s *Situation) Admit(seat rig.Seat, work Work) Decision {
 	if meter := s.Books.Meters[seat.Name]; meter != nil {
 		ask.owed = meter.CutShort
 	}
-	for _, other := range s.Table {
-		if AccountOf(other) != name {
-			continue
-		}
-		if ask.seats++; s.Running[other.Name] && other.Name != seat.Name {
-			ask.turns++
+	if name != "" {
+		accountOf := s.counted().accountOf
+		for other := range s.Running {
+			if other != seat.Name && accountOf[other] == name {
+				ask.turns++
+			}
 		}
 	}
 	rules := []func() Decision{ask.outage, ask.reserve, ask.dayTokens, ask.pace, ask.host, ask.reviews, ask.reading, ask.stagger}
@@ -120,179 +142,6 @@ func (s *Situation) Waits(d Decision) {
 	if d.Cause == Reserve && !d.Until.IsZero() {
 		s.Books.Account(d.Account).Held = true
 	}
-}
-
-// request is one question to the rules.
-type request struct {
-	*Situation
-	work    Work
-	name    string
-	account *Account
-	owed    bool // the seat's last turn was cut short
-	seats   int  // on the account
-	turns   int  // that the account would be running, with this one
-}
-
-func (r request) until(t time.Time, d Decision) Decision {
-	d.Until, d.Lifts = t, "at "+When(t, r.Now)+d.Lifts
-	return d
-}
-
-func (r request) outage() Decision {
-	o := r.account.Outage
-	if o == nil {
-		return Decision{}
-	}
-	d := Decision{Cause: o.Cause, Account: r.name, Override: "`gitrig resume --account " + r.name + "`"}
-	retry := o.Retry
-	switch {
-	case o.Cause == LoggedOut && !r.owed:
-		retry = time.Time{} // the agents themselves notice a new login
-	case r.Now.Before(retry):
-	case o.NeedsOperator() && r.turns > 1 && r.Now.Before(r.account.LastStart.Add(time.Minute)):
-		retry = r.account.LastStart.Add(time.Minute) // whether the operator has acted is for one seat to find out
-	default:
-		return Decision{}
-	}
-	switch o.Cause {
-	case Spent:
-		d.Reason = fmt.Sprintf("the %s account's quota is spent", r.name)
-	case NoCredit:
-		d.Reason, d.Lifts, d.Until = fmt.Sprintf("the %s account has no credit", r.name), "when credit is added", retry
-		return d
-	case LoggedOut:
-		d.Reason, d.Lifts, d.Until = fmt.Sprintf("the %s account is logged out", r.name), "when you log in", retry
-		return d
-	default:
-		d.Reason = fmt.Sprintf("the %s account is throttled", r.name)
-	}
-	return r.until(retry, d)
-}
-
-func (s *Situation) ceiling() float64 { return 100 - s.Limits.Reserve }
-
-// fits reports whether some turns can run in a window without reaching the reserve.
-func (r request) fits(w Window, turns int) bool {
-	need := w.need(turns)
-	if r.work == Start {
-		// Leave room for its review, and for those of the tickets that are already being built.
-		need = w.need(2 * turns)
-	}
-	if turns == 1 {
-		// However dear turns have been, an idle account with a nearly empty window may try one.
-		need = min(need, r.ceiling()/2)
-	}
-	return w.UsedPercent+need <= r.ceiling()
-}
-
-func (r request) reserve() Decision {
-	var held Decision
-	for _, w := range r.account.Windows {
-		if r.Limits.Reserve == 0 || !w.Known(r.Now) || r.fits(w, r.turns) {
-			continue
-		}
-		d := Decision{Cause: Reserve, Account: r.name, Override: "limits.reserve", Lifts: "when a running turn ends", Reason: fmt.Sprintf(
-			"the %s account's %s window is %.0f%% used, and more work could eat into the %.4g%% reserve", r.name, w.Name(), w.UsedPercent, r.Limits.Reserve)}
-		if !r.fits(w, 1) {
-			d.Lifts = ""
-			d = r.until(w.Ends(), d)
-		}
-		if held.Go() || d.Until.After(held.Until) {
-			held = d
-		}
-	}
-	return held
-}
-
-func (s *Situation) paces(w Window) bool { return s.Limits.Pace && w.Length() > day && w.Known(s.Now) }
-
-func (r request) pace() Decision {
-	for _, w := range r.account.Windows {
-		if r.work != Start || !r.paces(w) {
-			continue
-		}
-		expected := w.UsedPercent + float64(r.turns-1)*w.TurnCost()
-		if line := w.paced(r.Now, r.Limits.Burst, r.ceiling()); expected > line && line < r.ceiling() {
-			return r.until(w.pacedAt(expected, r.Limits.Burst, r.ceiling()), Decision{
-				Cause: Pace, Account: r.name, Override: "limits.burst, or limits.pace: false",
-				Reason: fmt.Sprintf("the %s account's %s window is %.0f%% used, which is ahead of the pace that makes it last", r.name, w.Name(), w.UsedPercent),
-			})
-		}
-	}
-	return Decision{}
-}
-
-func (r request) dayTokens() Decision {
-	most, near := r.Limits.DayTokens, "has reached"
-	if r.work == Start {
-		most, near = most-most/10, "is too near"
-	}
-	if most == 0 || r.Books.Today(r.Now) < most {
-		return Decision{}
-	}
-	year, month, date := r.Now.Date()
-	return r.until(time.Date(year, month, date+1, 0, 0, 0, 0, r.Now.Location()), Decision{
-		Cause: DayTokens, Override: "limits.day_tokens",
-		Reason: fmt.Sprintf("today's use %s the ceiling of %s tokens", near, humanize.Comma(r.Limits.DayTokens)),
-	})
-}
-
-func (r request) host() Decision {
-	if d := r.Host.short(r.Limits); !d.Go() || len(r.Running) < ownShare {
-		return d
-	}
-	if r.work == Start {
-		return r.Host.loaded(r.Limits, 1)
-	}
-	return r.Host.loaded(r.Limits, 2)
-}
-
-func (r request) reviews() Decision {
-	if r.work != Start {
-		return Decision{}
-	}
-	most := 0
-	for _, seat := range r.Table {
-		if seat.Type == rig.Reviewer && seat.Disabled == "" {
-			most += r.Limits.Reviews
-		}
-	}
-	if most == 0 || r.InReview < most {
-		return Decision{}
-	}
-	return Decision{
-		Cause: Reviews, Reason: fmt.Sprintf("the queue for review is at its cap of %d", most),
-		Lifts: "when a review ends", Override: "limits.reviews",
-	}
-}
-
-// The turns that may run on a plan with no reading, and how long the rest wait for one.
-const (
-	probeTurns    = 2
-	probePatience = 30 * time.Second
-)
-
-func (r request) reading() Decision {
-	giveUp := r.account.Probed.Add(probePatience)
-	if r.Limits.Reserve == 0 || r.turns <= probeTurns || !r.account.blind(r.Now) || !r.Now.Before(giveUp) {
-		return Decision{}
-	}
-	return r.until(giveUp, Decision{
-		Cause: NoReading, Account: r.name, Lifts: ", or with the first reading", Override: "limits.reserve: 0",
-		Reason: fmt.Sprintf("the %s account has no reading yet, and the turns now running will bring one", r.name),
-	})
-}
-
-func (r request) stagger() Decision {
-	over := r.account.Woken.Add(time.Duration(r.seats) * r.Limits.Stagger)
-	next := r.account.LastStart.Add(r.Limits.Stagger)
-	if r.turns == 1 || !r.Now.Before(over) || !r.Now.Before(next) {
-		return Decision{}
-	}
-	return r.until(next, Decision{
-		Cause: Stagger, Account: r.name, Override: "limits.stagger",
-		Reason: fmt.Sprintf("the %s account's seats are waking one at a time", r.name),
-	})
 }
 
 // room is how many points an account is below the nearest line that would hold new work, if that is known.

@@ -302,3 +302,21 @@ func TestEveryHoldLifts(t *testing.T) {
 		}
 	})
 }
+
+func TestATurnThatOverrunsIsHaltedOnceAndThenOwedAWakeUp(t *testing.T) {
+	f := newFloor()
+	f.start(0)
+	meter := f.Books.Meter(f.Table[0].Name)
+	meter.Haltable = true
+	f.read(1, fiveHours, 80, time.Hour)
+	if why := f.Overrun(f.Table[0]); why != "" {
+		t.Fatalf("halted early: %s", why)
+	}
+	f.read(1, fiveHours, 89, time.Hour)
+	if meter.Halted = f.Overrun(f.Table[0]) != ""; !meter.Halted || f.Overrun(f.Table[0]) != "" {
+		t.Fatal("want it halted once")
+	}
+	if f.report(0, provider.Status{State: provider.Idle}); !meter.CutShort {
+		t.Error("want it owed a wake-up")
+	}
+}

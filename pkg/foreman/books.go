@@ -40,6 +40,9 @@ type Meter struct {
 	Began  time.Time `json:"began,omitzero"`
 	// CutShort is set while the seat is owed a wake-up, as a limit or its death ended its turn.
 	CutShort bool `json:"cut_short,omitempty"`
+	// Haltable is set during a turn that the rig began on a ticket, and Halted once it has been asked to end.
+	Haltable bool `json:"haltable,omitempty"`
+	Halted   bool `json:"halted,omitempty"`
 	// Deaths counts the times in a row that the agent died in mid-turn on Ticket.
 	Deaths int `json:"deaths,omitempty"`
 	// Dropped lists the tickets that were parked in a row because the seat did not finish them, the last at Benched.
@@ -120,7 +123,7 @@ func (b *Books) Observe(seat rig.Seat, status provider.Status, now time.Time) {
 	case status.State == provider.Starting && InTurn(was):
 		meter.CutShort = true
 	case status.State == provider.Idle && ran:
-		meter.Deaths, meter.CutShort = 0, false
+		meter.Deaths, meter.CutShort, meter.Haltable = 0, meter.Halted, false
 		account.gotThrough(meter.Began)
 		for i := range account.Windows {
 			account.Windows[i].countTurn()
@@ -158,7 +161,7 @@ func (b *Books) start(seat rig.Seat, ticket string, now time.Time) {
 	if ticket != meter.Ticket {
 		meter.Deaths = 0
 	}
-	meter.Ticket, meter.Began, account.LastStart = ticket, now, now
+	meter.Ticket, meter.Began, meter.Halted, account.LastStart = ticket, now, false, now
 	if account.Held {
 		account.Held, account.Woken = false, now
 	}
@@ -169,12 +172,12 @@ func (b *Books) start(seat rig.Seat, ticket string, now time.Time) {
 
 // Prune drops the seats and accounts that have left the table.
 func (b *Books) Prune(table []rig.Seat) {
-	maps.DeleteFunc(b.Meters, func(name string, _ *Meter) bool {
-		return !slices.ContainsFunc(table, func(s rig.Seat) bool { return s.Name == name })
-	})
-	maps.DeleteFunc(b.Accounts, func(name string, _ *Account) bool {
-		return !slices.ContainsFunc(table, func(s rig.Seat) bool { return AccountOf(s) == name })
-	})
+	seats, accounts := map[string]bool{}, map[string]bool{}
+	for _, seat := range table {
+		seats[seat.Name], accounts[AccountOf(seat)] = true, true
+	}
+	maps.DeleteFunc(b.Meters, func(name string, _ *Meter) bool { return !seats[name] })
+	maps.DeleteFunc(b.Accounts, func(name string, _ *Account) bool { return !accounts[name] })
 }
 
 func earlier(a, b time.Time) time.Time {

@@ -98,6 +98,23 @@ func WantsFresh(limits rig.Limits, seat rig.Seat, gauges provider.Gauges, idle t
 	return limits.FreshTokens > 0 && large && (seat.Type.IsDesk() || idle >= time.Hour)
 }
 
+// Overrun says why a seat's running turn should be asked to end, or returns "". Admission leaves room for long turns,
+// and this is for the one that is longer still.
+func (s *Situation) Overrun(seat rig.Seat) string {
+	if meter := s.Books.Meter(seat.Name); !meter.Haltable || meter.Halted {
+		return ""
+	}
+	if s.Limits.DayTokens > 0 && s.Books.Today(s.Now) >= s.Limits.DayTokens {
+		return "today's tokens are used up"
+	}
+	for _, w := range s.Books.Account(AccountOf(seat)).Windows {
+		if s.Limits.Reserve > 0 && w.Known(s.Now) && w.UsedPercent+1 >= s.ceiling() {
+			return fmt.Sprintf("the account's %s window has reached the operator's reserve", w.Name())
+		}
+	}
+	return ""
+}
+
 // worthStartingOver is the wait beyond which another seat should take over a ticket that is half built.
 const worthStartingOver = 12 * time.Hour
 

@@ -11,7 +11,7 @@ type Host struct {
 	Cores    int      `json:"cores"`
 	Load     *float64 `json:"load"`      // the one-minute average
 	MemoryMB *int64   `json:"memory_mb"` // available
-	DiskMB   *int64   `json:"disk_mb"`   // free where the rig keeps its clones
+	DiskMB   *int64   `json:"disk_mb"`   // free where the rig keeps its files
 }
 
 // ownShare is how many turns the rig may run however loaded the machine is, as the load may not be of its making.

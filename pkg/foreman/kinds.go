@@ -11,6 +11,7 @@ const (
 	HoldLifted     journal.Kind = "foreman.go"
 	AccountRetried journal.Kind = "account.retried"
 	SeatReminded   journal.Kind = "seat.reminded"
+	SeatHalted     journal.Kind = "seat.halted"
 	TicketTokens   journal.Kind = "ticket.tokens"
 )
 

@@ -29,7 +29,7 @@ func Host(h home.Rig) foreman.Host {
 
 func freeMB(h home.Rig) *int64 {
 	var disk unix.Statfs_t
-	if unix.Statfs(h.Dir, &disk) != nil || disk.Blocks == 0 {
+	if unix.Statfs(h.State(), &disk) != nil || disk.Blocks == 0 {
 		return nil
 	}
 	return new(int64(disk.Bavail * uint64(disk.Bsize) / megabyte))

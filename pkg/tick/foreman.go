@@ -3,6 +3,7 @@ package tick
 import (
 	"bytes"
 	"crypto/sha256"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -24,6 +25,7 @@ import (
 type foremanState struct {
 	books  *foreman.Books
 	stored []byte
+	pruned string // the version of LIVE whose table the books were last matched to
 	// situation is this pass's. holding has each hold that it met, and waiting those that kept work back.
 	situation        *foreman.Situation
 	holding, waiting map[foreman.Subject]foreman.Decision
@@ -231,18 +233,22 @@ func (p *pass) begin(s *occupant, message provider.Message) {
 		about = current.ID
 	}
 	p.foreman.situation.Started(s.row, about)
+	meter.Haltable = about != "" && message.From != ledger.Operator.Name
 }
 
 // reckon is the foreman's last duty of a pass: it reports what the others met, and stores the books.
 func (p *pass) reckon() error {
-	p.books().Prune(p.live.Seats)
+	if f := &p.foreman; f.pruned != p.live.Dir {
+		f.pruned = p.live.Dir
+		p.books().Prune(p.live.Seats)
+	}
 	p.journalHolds()
 	p.raiseHolds()
 	return errors.Join(p.closeTickets(), p.watchdogs(), p.sendNotices(), p.storeBooks())
 }
 
 func (t *Tick) storeBooks() error {
-	data, err := files.JSON(t.books())
+	data, err := json.Marshal(t.books())
 	if err != nil || bytes.Equal(data, t.foreman.stored) {
 		return err
 	}

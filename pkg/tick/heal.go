@@ -39,6 +39,7 @@ func (p *pass) heal() error {
 	for _, s := range p.occupants() {
 		p.reviewBench(s)
 		p.reportSeat(s)
+		p.halt(s)
 		t, holds := seat.Current(p.held[s.name])
 		switch failures := s.Failures.On(handoverID(t)); {
 		case p.hold != nil:
@@ -75,6 +76,24 @@ func (p *pass) checkAllowance(t ticket.Summary) {
 	books.Meter(s.name).Deaths = 0
 	if t.State = ticket.Parked; s.listening() && s.converses() && s.Agent.State == provider.Busy {
 		p.offer(s, provider.Message{ID: "stop-" + handoverID(t), From: ledger.System.Name, Text: mail.Recall(t)})
+	}
+}
+
+// halt asks an agent to end a turn that has run into a ceiling. It is woken when there is room again.
+func (p *pass) halt(s *occupant) {
+	if !s.listening() || !s.converses() || s.Agent.State != provider.Busy {
+		return
+	}
+	meter, why := p.books().Meter(s.name), p.foreman.situation.Overrun(s.row)
+	if why == "" || p.books().AtCeiling(p.live.Limits, meter.Ticket) {
+		return
+	}
+	meter.Halted = p.offer(s, provider.Message{
+		ID: fmt.Sprintf("halt-%d", meter.Began.UnixMilli()), From: ledger.System.Name,
+		Text: fmt.Sprintf("End your turn now, as %s. Leave your work as it is. You keep ticket %s, and will be woken to go on with it.\n", why, meter.Ticket),
+	})
+	if meter.Halted {
+		p.note(journal.Entry{Kind: foreman.SeatHalted, Seat: s.name, Ticket: meter.Ticket, Text: why})
 	}
 }
 

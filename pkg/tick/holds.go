@@ -36,7 +36,10 @@ func (p *pass) journalHolds() {
 	// A pause hides every other hold, and so does a seat that has yet to report.
 	hidden := p.hold != nil || slices.ContainsFunc(p.occupants(), func(s *occupant) bool { return s.Launch != nil && !s.Launch.Over && !s.heard })
 	books.Journalled = slices.DeleteFunc(books.Journalled, func(subject foreman.Subject) bool {
-		_, stands := p.foreman.holding[subject]
+		// Of two holds on one account only the longer shows, so neither has lifted until both have.
+		stands := slices.ContainsFunc(slices.Collect(maps.Keys(p.foreman.holding)), func(met foreman.Subject) bool {
+			return met == subject || met.Account == subject.Account && met.Account != ""
+		})
 		if outage := books.Account(subject.Account).Outage; stands || hidden || outage != nil && outage.Cause == subject.Cause {
 			return false
 		}

@@ -10,6 +10,7 @@ import (
 
 	"gitrig/pkg/clock"
 	"gitrig/pkg/confine"
+	"gitrig/pkg/foreman"
 	"gitrig/pkg/host"
 	"gitrig/pkg/journal"
 	"gitrig/pkg/ledger"
@@ -28,9 +29,9 @@ const (
 	joinCheck = 200 * time.Millisecond
 )
 
-// backOff is the pause after a number of failures in a row: a second, doubling to a quarter of an hour.
+// backOff is the pause after a number of failures in a row.
 func backOff(failures int) time.Duration {
-	return min(time.Second<<min(failures-1, 10), 15*time.Minute)
+	return foreman.Backoff(failures, time.Second, 15*time.Minute)
 }
 
 // supervise keeps running every seat that should be, and no other.
@@ -39,12 +40,38 @@ func (p *pass) supervise() error {
 		if s.chore == "" {
 			p.superviseSeat(s)
 		}
-		p.notify(notice.Notice{
-			Cause: notice.Cause{Kind: notice.SeatFailed, Subject: s.name}, Seat: s.name,
-			Text: fmt.Sprintf("%s keeps failing: %s. `gitrig doctor` looks for the cause, and `gitrig up` tries again at once.", s.name, s.Crashes.Reason),
-		}, s.Crashes.Count >= crashesBeforeNotice)
 	}
+	p.reportCrashLoops()
 	return nil
+}
+
+// reportCrashLoops keeps one notice for each cause: seats that fail alike, as on a broken set-up, share the first's.
+func (p *pass) reportCrashLoops() {
+	cause := func(s *occupant) notice.Cause { return notice.Cause{Kind: notice.SeatFailed, Subject: s.name} }
+	how := func(s *occupant) string { return strings.ReplaceAll(s.Crashes.Reason, s.name, "") }
+	var unreported []*occupant
+	reported := map[string]bool{}
+	for _, s := range p.occupants() {
+		switch _, stands := p.standing[cause(s)]; {
+		case s.Crashes.Count < crashesBeforeNotice:
+			p.notify(notice.Notice{Cause: cause(s)}, false)
+		case s.chore == mourning: // its last words are still being read
+			if stands {
+				return
+			}
+		case stands:
+			reported[how(s)] = true
+		default:
+			unreported = append(unreported, s)
+		}
+	}
+	for _, s := range unreported {
+		p.notify(notice.Notice{
+			Cause: cause(s), Seat: s.name,
+			Text: fmt.Sprintf("%s keeps failing: %s. `gitrig status` shows any other seat that does, `gitrig doctor` looks for the cause, and `gitrig up` tries again at once.", s.name, s.Crashes.Reason),
+		}, !reported[how(s)])
+		reported[how(s)] = true
+	}
 }
 
 func (p *pass) superviseSeat(s *occupant) {
@@ -97,13 +124,13 @@ func (p *pass) mourn(s *occupant) {
 	last := p.release(s)
 	// A runner that died with the machine or with an earlier tick is not this seat's failure.
 	witnessed := s.stored.State != "" && last.Pane != ""
-	p.crashed(s, cmp.Or(reason, "its process ended"))
 	if !witnessed {
-		s.Crashes = seat.Tries{}
 		p.next = 0
 		return
 	}
+	p.crashed(s, cmp.Or(reason, "its process ended"))
 	s.chore = mourning
+	news := s.Crashes.Count <= crashesBeforeNotice // a crash loop must not fill the journal
 	p.aside(func() func() {
 		last.Family().End(0)
 		if pane, ok := p.paneOf(s.name, last); ok {
@@ -111,7 +138,7 @@ func (p *pass) mourn(s *occupant) {
 		}
 		reason = cmp.Or(reason, "its pane was closed")
 		if err := p.ledger.Update(ledger.System, func(c *ledger.Change) error {
-			if n, _, _ := c.Notice(notice.Cause{Kind: notice.SeatFailed, Subject: s.name}); n.Text == "" {
+			if news {
 				c.Log(journal.Entry{Kind: journal.SeatDied, Seat: s.name, Text: reason})
 			}
 			return nil

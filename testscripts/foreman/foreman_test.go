@@ -39,6 +39,8 @@ func scripts(env *testscript.Env) error {
 		"review.sh":  listen + `gitrig ticket approve $GITRIG_TICKET`,
 		"reject.sh":  listen + `gitrig ticket reject $GITRIG_TICKET "not $$"`,
 		"listen.sh":  listen,
+		// later.sh runs a command of gitrig's after moving the clock on a little.
+		"later.sh": `s=$(cat "$GITRIG_CLOCK_FILE" 2>/dev/null); echo $((${s%s} + 15))s >clock; mv clock "$GITRIG_CLOCK_FILE"; gitrig up >/dev/null; gitrig "$@"`,
 	} {
 		if err := files.Write(filepath.Join(env.WorkDir, name), []byte(content), 0o644); err != nil {
 			return err
@@ -75,7 +77,9 @@ func now(ts *testscript.TestScript) time.Time {
 	saved, _ := os.ReadFile(ts.Getenv("GITRIG_CLOCK_FILE"))
 	shift, _ := time.ParseDuration(string(saved))
 	zone, err := time.LoadLocation(ts.Getenv("TZ"))
-	ts.Check(err)
+	if err != nil {
+		zone = time.UTC // as it is for gitrig, on a machine with no zone files
+	}
 	return time.Now().Add(shift).In(zone)
 }
 

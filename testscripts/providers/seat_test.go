@@ -18,6 +18,7 @@ import (
 	"gitrig/pkg/home"
 	"gitrig/pkg/host"
 	"gitrig/pkg/host/tmux"
+	"gitrig/pkg/proc"
 	"gitrig/pkg/provider"
 	"gitrig/pkg/provider/claude"
 	"gitrig/pkg/provider/codex"
@@ -90,6 +91,7 @@ type seat struct {
 	tmuxSocket string
 	host       host.Host
 	pane       host.Pane
+	process    proc.ID
 	conn       net.Conn
 	sent       int
 
@@ -121,6 +123,10 @@ func newSeat(t *testing.T, name string) *seat {
 	s.must(err)
 	s.host = tmux.New(s.tmuxSocket)
 	t.Cleanup(func() {
+		// An agent that is still exiting would write its directory again.
+		if s.pane.PID != 0 {
+			proc.Family{Roots: []proc.ID{s.process}}.End(proc.Grace)
+		}
 		s.must(s.host.Close(context.Background()))
 		links, _ := filepath.Glob(filepath.Join(s.tmuxSocket, "..", "..", "*"))
 		for _, link := range links {
@@ -171,6 +177,7 @@ func (s *seat) start(states ...provider.State) provider.Status {
 	s.must(err)
 	s.pane, err = s.host.Start(s.Context(), host.Spec{Name: s.name, Dir: s.launch.Dir, Env: s.env, Command: []string{self, "seat", s.name, socket, s.tmuxSocket}})
 	s.must(err)
+	s.process = proc.Of(s.pane.PID)
 	s.conn, err = listener.Accept()
 	s.must(errors.Join(err, json.NewEncoder(s.conn).Encode(s.launch)))
 	s.mu.Lock()

@@ -53,6 +53,7 @@ const (
 )
 
 func (ln *line) run(ctx context.Context) {
+	ln.report(ln.board.show(Activity{}))
 	defer ln.stand()
 	for ctx.Err() == nil {
 		if wait := ln.turn(ctx); wait > 0 {

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"gitrig/pkg/clock"
+	"gitrig/pkg/fault"
 	"gitrig/pkg/forge"
 	"gitrig/pkg/git"
 	"gitrig/pkg/journal"
@@ -151,15 +152,26 @@ func (r *round) followPulls(ctx context.Context) (rest, error) {
 		// A new pull request is looked at often, and an old one once a minute.
 		interval := min(max(clock.Now().Sub(p.Published)/10, 2*time.Second), time.Minute)
 		asked[p.Ticket] = r.asked[p.Ticket]
+		reason := "its pull request is open, until someone merges it: " + p.URL
 		if clock.Now().Sub(asked[p.Ticket]) >= interval || t.State.Ended() {
-			if changed, err := r.followPull(ctx, p, t); changed || err != nil {
+			switch changed, err := r.followPull(ctx, p, t); {
+			case fault.Is(err, fault.NotFound) && t.State.Ended():
+				return goOn, r.update(r.forget(p))
+			case fault.Is(err, fault.NotFound): // which holds up this ticket alone
+				reason = text.Line(err.Error())
+				r.trouble = fmt.Sprintf("ticket %s: %s", t.ID, reason)
+			case changed || err != nil:
 				return goOn, err
+			default:
+				asked[p.Ticket] = clock.Now()
 			}
-			asked[p.Ticket] = clock.Now()
 		}
-		next = min(next, max(interval-clock.Now().Sub(asked[p.Ticket]), time.Second))
+		if left := interval - clock.Now().Sub(asked[p.Ticket]); left > 0 {
+			interval = left
+		}
+		next = min(next, interval)
 		if p.carries(t.Summary) && t.State == ticket.Landing {
-			r.activity.Waits[t.ID] = "its pull request is open, until someone merges it: " + p.URL
+			r.activity.Waits[t.ID] = reason
 			r.queue = slices.DeleteFunc(r.queue, func(queued ticket.Summary) bool { return queued.ID == t.ID })
 		}
 	}
@@ -167,11 +179,15 @@ func (r *round) followPulls(ctx context.Context) (rest, error) {
 	return next, nil
 }
 
-func (r *round) followPull(ctx context.Context, p pull, t *ticket.Ticket) (changed bool, err error) {
-	forget := func(c *ledger.Change) error {
+func (r *round) forget(p pull) func(*ledger.Change) error {
+	return func(c *ledger.Change) error {
 		c.Delete(r.pullPath(p.Ticket))
 		return nil
 	}
+}
+
+func (r *round) followPull(ctx context.Context, p pull, t *ticket.Ticket) (changed bool, err error) {
+	forget := r.forget(p)
 	if p.Number == 0 {
 		if !t.State.Ended() {
 			return false, nil
@@ -205,7 +221,7 @@ func (r *round) followPull(ctx context.Context, p pull, t *ticket.Ticket) (chang
 			return false, err
 		}
 		return true, r.update(forget)
-	case t.State != ticket.Landing || !p.carries(t.Summary) || now.Head != p.Receipt.Tip():
+	case t.State != ticket.Landing || len(t.Waiting) > 0 || !p.carries(t.Summary) || now.Head != p.Receipt.Tip():
 		return false, nil
 	}
 	picker := r.picks.on(r.mirror, r.live.Dir)
@@ -232,7 +248,7 @@ func (r *round) merged(ctx context.Context, p pull, now forge.Pull) error {
 		return err
 	}
 	if !has {
-		return fmt.Errorf("the forge says that %s is merged, but %s does not have the merge", p.URL, r.target.Branch)
+		return fault.NotFound.Errorf("the forge says that %s is merged, but %s does not have the merge: bring it there, or cancel the ticket", p.URL, r.target.Branch)
 	}
 	receipt := *p.Receipt
 	latest, err := firstParents(ctx, r.mirror.Repo, "--max-count="+strconv.Itoa(len(receipt.Commits)), tip)

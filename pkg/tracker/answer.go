@@ -57,7 +57,8 @@ func Answer(ctx context.Context, l *ledger.Ledger) error {
 	debts, err := ledger.All[debt](view, debtsDir)
 	failed := map[string]error{}
 	for _, d := range debts {
-		if failed[d.Project] == nil {
+		// A refusal may be about one issue, such as a locked one. Any other failure is the whole forge's.
+		if last := failed[d.Project]; last == nil || fault.Is(last, fault.Refused) {
 			failed[d.Project] = d.pay(ctx, l)
 			err = errors.Join(err, failed[d.Project])
 		}

@@ -38,8 +38,10 @@ func (a *app) operatorHome(cmd *cobra.Command) (home.Rig, error) {
 	return a.home()
 }
 
+func (a *app) isOperator() bool { return insideSeat() == "" && a.as == "" }
+
 func (a *app) operatorOnly(cmd *cobra.Command) error {
-	if insideSeat() != "" || a.as != "" {
+	if !a.isOperator() {
 		return fault.Refused.Errorf("`%s` is the operator's to run, not a seat's: ask for it with `gitrig question ask`", cmd.CommandPath())
 	}
 	return nil

@@ -5,16 +5,14 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"gitrig/pkg/landing"
 	"gitrig/pkg/ledger"
 	"gitrig/pkg/seat"
 	"gitrig/pkg/ticket"
 )
 
 func ticketMoves(a *app) []*cobra.Command {
-	var commit, note string
-	approve := a.move("approve ID", "Pass a submission on to landing", "k3f9xq", cobra.ExactArgs(1),
-		func(on ledger.On, _ string) ledger.Request { return ledger.Approve{On: on, Commit: commit} })
-	approve.Flags().StringVar(&commit, "commit", "", "refuse unless this is the submitted `commit`")
+	var note string
 	handoff := a.move("handoff ID [SEAT]", "Give a ticket, with its work, to another seat or back to the queue", "k3f9xq build-codex --note 'The parser is done'", cobra.RangeArgs(1, 2),
 		func(on ledger.On, to string) ledger.Request { return ledger.Handoff{On: on, To: to, Note: note} })
 	handoff.Flags().StringVar(&note, "note", "", "what its next holder should know")
@@ -23,7 +21,7 @@ func ticketMoves(a *app) []*cobra.Command {
 		a.move("note ID TEXT|-", "Add a note that later sessions and seats will read", "k3f9xq 'The old flag must keep working'", cobra.ExactArgs(2),
 			func(on ledger.On, text string) ledger.Request { return ledger.Note{On: on, Text: text} }),
 		ticketSubmit(a),
-		approve,
+		ticketApprove(a),
 		a.move("reject ID TEXT|-", "Return a submission to its builder, saying what must change", "k3f9xq 'list.go:40 drops the error'", cobra.ExactArgs(2),
 			func(on ledger.On, text string) ledger.Request { return ledger.Reject{On: on, Reason: text} }),
 		a.move("close ID TEXT|-", "End a ticket that needs no commit; a desk's close is reviewed", "k3f9xq 'Already fixed on main'", cobra.ExactArgs(2),
@@ -47,6 +45,19 @@ func (a *app) move(use, short, example string, args cobra.PositionalArgs, reques
 		}
 		return a.doOn(cmd, args[0], func(on ledger.On) ledger.Request { return request(on, text) })
 	}
+	return cmd
+}
+
+func ticketApprove(a *app) *cobra.Command {
+	var commit string
+	cmd := a.move("approve ID", "Pass a submission on to landing", "k3f9xq", cobra.ExactArgs(1), func(on ledger.On, _ string) ledger.Request {
+		request := ledger.Approve{On: on, Commit: commit}
+		if a.isOperator() {
+			return landing.OperatorApproval{Approve: request}
+		}
+		return request
+	})
+	cmd.Flags().StringVar(&commit, "commit", "", "refuse unless this is the submitted `commit`")
 	return cmd
 }
 

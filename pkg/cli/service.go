@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"errors"
 	"os"
 	"strings"
 
@@ -8,24 +9,25 @@ import (
 
 	"gitrig/pkg/control"
 	"gitrig/pkg/files"
+	"gitrig/pkg/home"
 	"gitrig/pkg/seat"
 	"gitrig/pkg/service"
 )
 
 func serviceCommand(a *app) *cobra.Command {
 	return group("service", "Bring the rig back after a reboot, with systemd or launchd", "  gitrig service write",
-		serviceVerb(a, "write", "Write a systemd user unit or a launchd agent for the rig", func(file service.File) error {
-			if err := files.Write(file.Path, []byte(file.Content), 0o600); err != nil {
+		serviceVerb(a, "write", "Write a systemd user unit or a launchd agent for the rig", func(h home.Rig, file service.File) error {
+			if err := errors.Join(control.PinIfNew(h), files.Write(file.Path, []byte(file.Content), 0o600)); err != nil {
 				return err
 			}
 			a.say("Wrote %s. To put it into effect, run:\n  %s", file.Path, file.Enable)
 			return nil
 		}),
-		serviceVerb(a, "print", "Print that file instead of writing it", func(file service.File) error {
+		serviceVerb(a, "print", "Print that file instead of writing it", func(_ home.Rig, file service.File) error {
 			a.say("%s", strings.TrimSuffix(file.Content, "\n"))
 			return nil
 		}),
-		serviceVerb(a, "remove", "Delete that file", func(file service.File) error {
+		serviceVerb(a, "remove", "Delete that file", func(_ home.Rig, file service.File) error {
 			if !files.Exists(file.Path) {
 				a.say("There is no %s.", file.Path)
 				return nil
@@ -39,7 +41,7 @@ func serviceCommand(a *app) *cobra.Command {
 		serviceStartCommand(a))
 }
 
-func serviceVerb(a *app, verb, short string, run func(service.File) error) *cobra.Command {
+func serviceVerb(a *app, verb, short string, run func(home.Rig, service.File) error) *cobra.Command {
 	var manager string
 	cmd := &cobra.Command{
 		Use: verb, Short: short, Example: "  gitrig service " + verb, Args: cobra.NoArgs,
@@ -52,7 +54,7 @@ func serviceVerb(a *app, verb, short string, run func(service.File) error) *cobr
 			if err != nil {
 				return err
 			}
-			return run(file)
+			return run(h, file)
 		},
 	}
 	cmd.Flags().StringVar(&manager, "for", string(service.Native()), "the service `manager`: systemd or launchd")

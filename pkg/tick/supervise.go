@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"reflect"
-	"slices"
 	"strings"
 	"time"
 
@@ -155,11 +154,10 @@ const mourning = "what it left is being ended"
 func (t *Tick) lastWords(pane host.Pane, reason string) string {
 	reason = cmp.Or(reason, fmt.Sprintf("it exited with status %d", pane.ExitCode))
 	screen, _ := t.host.Screen(t.ctx, pane.ID, 50)
-	lines := slices.DeleteFunc(strings.Split(screen.Text, "\n"), func(line string) bool { return strings.TrimSpace(line) == "" })
-	if len(lines) == 0 {
-		return reason
+	if words := screen.LastWords(4); words != "" {
+		return reason + "; its last output: " + text.Clip(words, 400)
 	}
-	return reason + "; its last output: " + text.Clip(text.Line(text.Tail(strings.Join(lines, "\n"), 4)), 400)
+	return reason
 }
 
 func (t *Tick) crashed(s *occupant, reason string) {

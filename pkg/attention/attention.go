@@ -38,7 +38,7 @@ type Ref struct {
 	Version string `json:"version"`
 }
 
-// Item is one row of the inbox. All of its text but Status may come from agents.
+// Item is one row of the inbox. Its text may come from agents.
 type Item struct {
 	Ref
 	Kind   Kind   `json:"kind"`
@@ -49,10 +49,9 @@ type Item struct {
 	Status string       `json:"status,omitempty"`
 	State  ticket.State `json:"state,omitempty"`
 	// Seat asked the question, or else is the one that the item is about.
-	Seat   string `json:"seat,omitempty"`
-	Owner  string `json:"owner,omitempty"`
-	Author string `json:"author,omitempty"`
-	// Project is the ticket's, by which its issue references resolve.
+	Seat     string             `json:"seat,omitempty"`
+	Owner    string             `json:"owner,omitempty"`
+	Author   string             `json:"author,omitempty"`
 	Project  string             `json:"project,omitempty"`
 	Question *question.Question `json:"question,omitempty"`
 	Notice   notice.Kind        `json:"notice,omitempty"`

@@ -7,6 +7,7 @@ package inbox
 import (
 	"context"
 	"os"
+	"runtime/debug"
 	"time"
 
 	tea "charm.land/bubbletea/v2"
@@ -21,6 +22,8 @@ import (
 func Run(ctx context.Context, h home.Rig) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
+	// The heap is a few megabytes, so by default the first reading of a large rig would be collected several times.
+	debug.SetGCPercent(400)
 	// Detection by the environment alone, as Bubble Tea's own runs `tmux info` before the first frame.
 	profile := colorprofile.Env(os.Environ())
 	if os.Getenv("NO_COLOR") != "" {

@@ -11,7 +11,7 @@ import (
 	"gitrig/pkg/rig"
 )
 
-// AccountVariable, in a seat's env, names the account that the seat spends.
+// AccountVariable is the key of a seat's env that names the account that the seat spends.
 const AccountVariable = "QUOTA_ACCOUNT"
 
 // AccountOf names the allowance that a seat spends: its provider's, unless its env gives it a login of its own.

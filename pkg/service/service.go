@@ -33,7 +33,7 @@ func Native() Manager {
 	return Systemd
 }
 
-// Verb, after `gitrig service`, is what the manager runs: `up`, unless the operator last ran `down`.
+// Verb is the verb of `gitrig service` that the manager runs: `up`, unless the operator last ran `down`.
 const Verb = "start"
 
 // File is a unit or an agent, with the commands that put it into and out of effect.

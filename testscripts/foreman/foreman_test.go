@@ -40,7 +40,7 @@ func scripts(env *testscript.Env) error {
 		"reject.sh":  listen + `gitrig ticket reject $GITRIG_TICKET "not $$"`,
 		"listen.sh":  listen,
 		// later.sh runs a command of gitrig's after moving the clock on a little.
-		"later.sh": `s=$(cat "$GITRIG_CLOCK_FILE" 2>/dev/null); echo $((${s%s} + 15))s >clock; mv clock "$GITRIG_CLOCK_FILE"; gitrig up >/dev/null; gitrig "$@"`,
+		"later.sh": `s=$(cat "$GITRIG_CLOCK_FILE" 2>/dev/null); echo $((${s%s} + 30))s >clock; mv clock "$GITRIG_CLOCK_FILE"; gitrig up >/dev/null; gitrig "$@"`,
 	} {
 		if err := files.Write(filepath.Join(env.WorkDir, name), []byte(content), 0o644); err != nil {
 			return err

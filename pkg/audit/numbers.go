@@ -132,6 +132,8 @@ func Format(value *float64, unit string) string {
 	case unit == Seconds:
 		length, symbol := TimeUnit(v)
 		return digits(v/length) + " " + symbol
+	case unit == Hours && v > 0 && v < 1:
+		return Format(new(v*3600), Seconds)
 	case unit == Hours:
 		return digits(v) + " h"
 	case unit == Percent:

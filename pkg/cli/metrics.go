@@ -172,7 +172,7 @@ func (a *app) showDigest(name string, d audit.Digest, waiting []attention.Item, 
 	part("Failed", fmt.Sprint(len(failed)), failed)
 	part("Waiting on you", fmt.Sprint(len(asks)), asks)
 	part("Spent", audit.Format(d.Tokens.Value, "")+" tokens", append(seriesRows(d.Tokens, "tokens"), seriesRows(d.Quota, "of the quota")...))
-	part("Hours lost", audit.Format(d.HoursLost.Value, "")+" of "+audit.Format(d.Hours.Value, "")+" seat-hours", seriesRows(d.HoursLost, ""))
+	part("Hours lost", audit.Format(d.HoursLost.Value, audit.Hours)+" of the seats' "+audit.Format(d.Hours.Value, audit.Hours), seriesRows(d.HoursLost, ""))
 	if d.UnwatchedHours > audit.Stale.Hours() {
 		a.say("  The rig was not running for %s, which is not counted.", audit.Format(&d.UnwatchedHours, audit.Hours))
 	}

@@ -159,6 +159,8 @@ func roundUp(value float64, unit string) float64 {
 		return 100
 	case value < 1e-9:
 		return 2
+	case unit == audit.Hours && value < 1:
+		return roundUp(value*3600, audit.Seconds) / 3600
 	case unit == audit.Seconds:
 		scale, _ = audit.TimeUnit(value)
 	}
@@ -173,17 +175,22 @@ func roundUp(value float64, unit string) float64 {
 
 // paint draws stacked bars or lines, with no axes. The blue of each colour is the number of its class.
 func paint(traces []trace, stacked bool, low, high float64) (template.HTML, error) {
+	scale := 1000 / (high - low) // the library draws nothing on a very short axis
 	palette, data := charts.ThemeOption{}, make([][]float64, len(traces))
 	for i, t := range traces {
 		palette.SeriesColors = append(palette.SeriesColors, charts.Color{R: 1, G: 1, B: uint8(t.Colour), A: 255})
 		for _, value := range t.values {
-			data[i] = append(data[i], *cmp.Or(value, new(charts.GetNullValue())))
+			if value == nil {
+				data[i] = append(data[i], charts.GetNullValue())
+			} else {
+				data[i] = append(data[i], *value*scale)
+			}
 		}
 	}
 	theme := charts.MakeTheme(palette)
 	painter := charts.NewPainter(charts.PainterOptions{OutputFormat: charts.ChartOutputSVG, Width: 2000, Height: 600, Theme: theme})
 	across := charts.CategoryAxisOption{Show: new(false), BoundaryGap: new(true)}
-	up := []charts.ValueAxisOption{{Show: new(false), Min: &low, Max: &high, SplitLineShow: new(false), LabelCount: 3}}
+	up := []charts.ValueAxisOption{{Show: new(false), Min: new(low * scale), Max: new(high * scale), SplitLineShow: new(false), LabelCount: 3}}
 	whole, noLegend := charts.Box{IsSet: true}, charts.LegendOption{Show: new(false)}
 	var err error
 	if stacked {

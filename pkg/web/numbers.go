@@ -77,6 +77,9 @@ func cardOf(shown audit.Shown, report audit.Report) (c card, err error) {
 	if !audit.IsMeasure(shown.Unit) {
 		c.Suffix = shown.Unit
 	}
+	if c.Suffix == definition.Unit && audit.Format(c.Value, "") == "1" {
+		c.Suffix = strings.TrimSuffix(c.Suffix, "s")
+	}
 	if reading.Kind == audit.Spread {
 		c.Suffix = strings.TrimPrefix(c.Suffix+", median", ", ")
 	}

@@ -201,6 +201,7 @@ func TestBrowserRealRun(t *testing.T) {
 	const card = `[data-name="tickets_landed"] `
 	b.sees(card+".figure", "1")
 	b.is(`[...document.querySelectorAll('`+card+`path.fill')].filter((bar) => bar.getBoundingClientRect().height > 100).length`, "1")
+	b.is(`[...document.querySelectorAll('[data-name="seat_hours"] path.fill')].some((bar) => bar.getBoundingClientRect().height > 5)`, "true")
 	b.do(keys(card+".plot", kb.ArrowLeft))
 	b.is(element(card+"output")+".innerText == "+element(card+".steps i:last-child")+`.dataset.text.replace("\t", "")`, "true")
 	b.inspect("numbers-run")
@@ -227,8 +228,8 @@ func TestBrowserRealRun(t *testing.T) {
 func TestBrowserPlantedNumbers(t *testing.T) {
 	s := newSite(t)
 	state, now := s.state(), time.Now().UTC()
-	plan := history.Plan(state, 2, now.Add(-26*time.Hour), now, 150, 4)
-	for at := now.Add(-26 * time.Hour); !at.After(now); at = at.Add(20 * time.Minute) {
+	plan := history.Plan(state, 2, now.Add(-26*time.Hour), now, 260, 3)
+	for at := now.Add(-26 * time.Hour); !at.After(now); at = at.Add(13 * time.Minute) {
 		s.check(plan.PlantUntil(at))
 		s.check(history.PassAt(state, at))
 	}

@@ -183,5 +183,5 @@ func TestAGapIsNotAZero(t *testing.T) {
 			t.Errorf("hour %s is %q (a row: %v), want %q", key, got, found, want)
 		}
 	}
-	s.contains(s.sh("gitrig digest"), "Hours lost: 0.6 of 0.6 seat-hours", "quota  0.6 h", "The rig was not running for 23.")
+	s.contains(s.sh("gitrig digest"), "Hours lost: 36 min of the seats' 36 min", "quota  36 min", "The rig was not running for 23.")
 }

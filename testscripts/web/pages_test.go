@@ -45,7 +45,7 @@ func TestThePagesOfARealRun(t *testing.T) {
 	s := newSite(t)
 	id, operator := s.run(), s.as("operator")
 	pages := map[string][]string{
-		"/board":              {"Running", "build-a", "Landed", "slot is free"},
+		"/board":              {"Running", "build-a", "Landed", "Landing train"},
 		"/activity":           {"Filed", "Rejected", "Gate ran", "Rig started"},
 		"/tickets?queue=done": {"&lt;script&gt;"},
 		"/tickets/" + id: {"&lt;script&gt;", "<strong>bold</strong>", "&lt;b&gt;bold&lt;/b&gt;", "&lt;div&gt;a block", "It needs a &lt;test&gt;.", "approved",

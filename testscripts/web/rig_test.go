@@ -79,7 +79,6 @@ func (s *site) write(name, content string) {
 
 func (s *site) state() *ledger.Ledger { return must(ledger.Open(s.home, nil)) }
 
-
 // serve runs `gitrig web` until the test ends.
 func (s *site) serve(listen string) *site {
 	cmd := s.command(harness.Binary(s), "web", "--listen", listen)

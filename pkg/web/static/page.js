@@ -33,10 +33,14 @@ async function refresh() {
   }
 }
 
+// A page that is slow to make is asked for less often, so that watching never weighs on the rig.
 async function stayLive(pause) {
-  for (;;) {
-    await new Promise((wake) => setTimeout(wake, pause));
-    if (!document.hidden) document.getElementById("offline").hidden = await refresh().then(() => true, () => false);
+  for (let took = 0; ; ) {
+    await new Promise((wake) => setTimeout(wake, Math.min(Math.max(pause, 30 * took), 15000)));
+    if (document.hidden) continue;
+    const started = performance.now();
+    document.getElementById("offline").hidden = await refresh().then(() => true, () => false);
+    took = performance.now() - started;
   }
 }
 

@@ -118,12 +118,6 @@ func (v *Snapshot) List(dir string) ([]string, error) {
 	return names, err
 }
 
-// Version names the content of a directory: it changes exactly when something below it does.
-func (v *Snapshot) Version(dir string) (string, error) {
-	id, err := v.store.objects.lookUp(v.root, asDir(dir))
-	return id.String(), err
-}
-
 // Scan implements Reader.
 func (v *Snapshot) Scan(index, keyPrefix string) iter.Seq2[Row, error] {
 	return v.scan(index, keyPrefix, v.store.ifFree)

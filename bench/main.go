@@ -33,7 +33,7 @@ func sections() []section {
 			{"floors", floors}, {"hook", hook}, {"tickets", tickets}, {"peers", peers}, {"writers", writers},
 			{"told", told}, {"idle", idle}, {"throughput", throughput},
 		},
-		commandSections(), agentSections(), environmentSections(), landingSections(),
+		commandSections(), environmentSections(), landingSections(),
 		foremanSections(), inboxSections(), webSections(), maintainSections(),
 	)
 }

@@ -1,3 +1,0 @@
-package main
-
-func agentSections() []section { return nil }

@@ -34,6 +34,14 @@ lint:
 bench: tmux build
 	go run -trimpath ./bench $(SECTIONS)
 
+soak: tmux build
+	$(GO_TEST) -tags real -timeout 30m -v ./testscripts/soak -run TestStorm -faults $${FAULTS:-1000} -seed $${SEED:-1}
+
+# The race detector needs cgo, and the scripts need a binary that has it too.
+race: tmux
+	CGO_ENABLED=1 go build -race -trimpath -o bin/race/gitrig ./cmd/gitrig
+	CGO_ENABLED=1 GITRIG_TEST_BINARY='$(CURDIR)/bin/race/gitrig' go test -race -trimpath -vet=off -count=1 -timeout 30m ./...
+
 docs:
 	go run -trimpath ./scripts/manual docs/commands.md
 

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"fmt"
-	"io"
 	"os"
 	"os/signal"
 	"path/filepath"
@@ -133,12 +132,7 @@ func receiveCommand(a *app) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			go func() {
-				_, _ = io.Copy(conn.Conn, a.stdin)
-				_ = conn.CloseWrite()
-			}()
-			_, err = io.Copy(a.stdout, conn)
-			return err
+			return conn.Pipe(a.stdin, a.stdout)
 		}
 		l, err := a.openAt(home.Rig{Name: filepath.Base(args[0]), Dir: args[0]})
 		if err != nil {

@@ -171,19 +171,10 @@ func PinIfNew(h home.Rig) error {
 // Unpinned returns the path of this program if it is another build than the rig's own, and otherwise "".
 func Unpinned(h home.Rig) string {
 	self, _ := os.Executable()
-	if buildOf(self) == buildOf(h.Binary()) {
+	if home.BuildOf(self) == home.BuildOf(h.Binary()) {
 		return ""
 	}
 	return self
-}
-
-// buildOf identifies a program by its start, which is where Go puts the build's id.
-func buildOf(program string) (start [32 << 10]byte) {
-	if file, err := os.Open(program); err == nil {
-		defer file.Close()
-		_, _ = io.ReadFull(file, start[:])
-	}
-	return start
 }
 
 // Pin makes a copy of the program the rig's own gitrig. Running processes keep the one that they have.
@@ -193,6 +184,11 @@ func Pin(h home.Rig, program string) error {
 		return err
 	}
 	defer source.Close()
+	return PinFrom(h, source)
+}
+
+// PinFrom is Pin for a program that is read from a stream.
+func PinFrom(h home.Rig, source io.Reader) error {
 	if err := os.MkdirAll(h.Bin(), 0o700); err != nil {
 		return err
 	}

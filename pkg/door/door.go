@@ -10,6 +10,7 @@ import (
 	"io"
 	"net"
 	"os"
+	"strings"
 	"sync"
 	"time"
 
@@ -76,53 +77,76 @@ type Knock struct {
 	Body json.RawMessage `json:"body,omitempty"`
 }
 
-type answer struct {
+// Decode reads a knock's body for the function that serves it.
+func Decode[T any](knock Knock, serve func(T) (any, error)) (any, error) {
+	var body T
+	if err := json.Unmarshal(knock.Body, &body); err != nil {
+		return nil, fault.Invalid.Errorf("unreadable call: %w", err)
+	}
+	return serve(body)
+}
+
+// Answer is a result or an error, as it travels.
+type Answer struct {
 	Result json.RawMessage `json:"result,omitempty"`
 	Error  string          `json:"error,omitempty"`
 	Kind   fault.Kind      `json:"kind,omitempty"`
+	// Shut says that a door further on was shut.
+	Shut bool `json:"shut,omitempty"`
+}
+
+// AnswerOf packs up what a function returned.
+func AnswerOf(result any, failure error) (a Answer) {
+	if failure == nil {
+		a.Result, failure = json.Marshal(result)
+	}
+	if failure != nil {
+		return Answer{Error: failure.Error(), Kind: fault.KindOf(failure), Shut: errors.Is(failure, ErrShut)}
+	}
+	return a
+}
+
+// Into returns the answer's error, or reads its result into result if that is not nil.
+func (a Answer) Into(result any) error {
+	switch {
+	case a.Shut:
+		return a.Kind.Errorf("%w%s", ErrShut, strings.TrimPrefix(a.Error, ErrShut.Error()))
+	case a.Error != "":
+		return a.Kind.Errorf("%s", a.Error)
+	case result == nil:
+		return nil
+	}
+	return json.Unmarshal(a.Result, result)
 }
 
 // Answer replies to a knock with a result or an error.
-func (c *Conn) Answer(result any, failure error) error {
-	if failure != nil {
-		return c.Send(answer{Error: failure.Error(), Kind: fault.KindOf(failure)})
-	}
-	data, err := json.Marshal(result)
-	if err != nil {
-		return err
-	}
-	return c.Send(answer{Result: data})
-}
+func (c *Conn) Answer(result any, failure error) error { return c.Send(AnswerOf(result, failure)) }
 
 // ErrShut says that nothing listens at a door.
 var ErrShut = errors.New("the tick is not running")
 
 // Open knocks once, reads the answer into result if that is not nil, and leaves the connection open.
 func Open(ctx context.Context, path, verb string, body, result any) (*Conn, error) {
-	data, err := json.Marshal(body)
+	path, err := home.Socket(path)
 	if err != nil {
-		return nil, err
-	}
-	if path, err = home.Socket(path); err != nil {
 		return nil, err
 	}
 	raw, err := new(net.Dialer).DialContext(ctx, "unix", path)
 	if err != nil {
 		return nil, fault.NotYet.Errorf("%w: `gitrig up` starts it", ErrShut)
 	}
+	return knockAt(ctx, raw, verb, body, result)
+}
+
+func knockAt(ctx context.Context, raw net.Conn, verb string, body, result any) (*Conn, error) {
 	conn := NewConn(raw)
 	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
-	var got answer
-	if err = conn.Send(Knock{Verb: verb, Body: data}); err == nil {
-		err = conn.Receive(&got)
+	data, err := json.Marshal(body)
+	if err == nil {
+		err = conn.Send(Knock{Verb: verb, Body: data})
 	}
-	switch {
-	case errors.Is(err, io.EOF):
-		err = fmt.Errorf("the tick stopped before it answered: repeat the command, which is safe")
-	case err == nil && got.Error != "":
-		err = got.Kind.Errorf("%s", got.Error)
-	case err == nil && result != nil:
-		err = json.Unmarshal(got.Result, result)
+	if err == nil {
+		err = conn.Result(result)
 	}
 	if err != nil {
 		_ = conn.Close()
@@ -131,13 +155,29 @@ func Open(ctx context.Context, path, verb string, body, result any) (*Conn, erro
 	return conn, nil
 }
 
+// Result reads an answer, and its result into result if that is not nil.
+func (c *Conn) Result(result any) error {
+	var got Answer
+	if err := c.Receive(&got); errors.Is(err, io.EOF) {
+		return errors.New("the tick stopped before it answered: repeat the command, which is safe")
+	} else if err != nil {
+		return err
+	}
+	return got.Into(result)
+}
+
 // restartPatience covers the keeper's restart of a killed tick.
 const restartPatience = 10 * time.Second
 
 // Await is Open that waits out a restart of the tick.
 func Await(ctx context.Context, path, verb string, body, result any) (*Conn, error) {
+	return Patiently(ctx, func() (*Conn, error) { return Open(ctx, path, verb, body, result) })
+}
+
+// Patiently calls open again while the door is shut, for as long as a restart of the tick takes.
+func Patiently(ctx context.Context, open func() (*Conn, error)) (*Conn, error) {
 	for deadline := time.Now().Add(restartPatience); ; time.Sleep(100 * time.Millisecond) {
-		conn, err := Open(ctx, path, verb, body, result)
+		conn, err := open()
 		if !errors.Is(err, ErrShut) || ctx.Err() != nil || time.Now().After(deadline) {
 			return conn, err
 		}
@@ -151,4 +191,14 @@ func Call(ctx context.Context, path, verb string, body, result any) error {
 		return err
 	}
 	return conn.Close()
+}
+
+// Pipe joins a program's streams to the connection, until the other end has no more to say.
+func (c *Conn) Pipe(in io.Reader, out io.Writer) error {
+	go func() {
+		_, _ = io.Copy(c.Conn, in)
+		_ = c.CloseWrite()
+	}()
+	_, err := io.Copy(out, c)
+	return err
 }

@@ -28,12 +28,12 @@ func Listen(ctx context.Context, path string, serve func(*Conn, Knock)) error {
 	// The next listener may already have taken the name by the time that this one closes.
 	listener.SetUnlinkOnClose(false)
 	context.AfterFunc(ctx, func() { _ = listener.Close() })
-	go accept(ctx, listener, serve)
+	go accept(ctx, listener, maxCallers, func(conn *Conn) { conn.serveKnock(serve) })
 	return nil
 }
 
-func accept(ctx context.Context, listener net.Listener, serve func(*Conn, Knock)) {
-	callers := make(chan struct{}, maxCallers)
+func accept(ctx context.Context, listener net.Listener, limit int, serve func(*Conn)) {
+	callers := make(chan struct{}, limit)
 	for {
 		raw, err := listener.Accept()
 		if errors.Is(err, net.ErrClosed) {
@@ -49,14 +49,18 @@ func accept(ctx context.Context, listener net.Listener, serve func(*Conn, Knock)
 			conn := NewConn(raw)
 			defer conn.Close()
 			defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
-			var knock Knock
-			_ = conn.SetReadDeadline(time.Now().Add(time.Minute))
-			if err := conn.Receive(&knock); err != nil {
-				_ = conn.Answer(nil, err)
-				return
-			}
-			_ = conn.SetReadDeadline(time.Time{})
-			serve(conn, knock)
+			serve(conn)
 		}()
 	}
+}
+
+func (c *Conn) serveKnock(serve func(*Conn, Knock)) {
+	var knock Knock
+	_ = c.SetReadDeadline(time.Now().Add(time.Minute))
+	if err := c.Receive(&knock); err != nil {
+		_ = c.Answer(nil, err)
+		return
+	}
+	_ = c.SetReadDeadline(time.Time{})
+	serve(c, knock)
 }

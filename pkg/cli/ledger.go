@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"io"
 	"os"
 	"strings"
@@ -12,6 +13,7 @@ import (
 	"gitrig/pkg/fault"
 	"gitrig/pkg/home"
 	"gitrig/pkg/ledger"
+	"gitrig/pkg/node"
 	"gitrig/pkg/seat"
 	"gitrig/pkg/text"
 	"gitrig/pkg/ticket"
@@ -32,6 +34,9 @@ func (a *app) open() (*ledger.Ledger, ledger.Actor, error) {
 }
 
 func (a *app) openAt(h home.Rig) (*ledger.Ledger, error) {
+	if err := node.Follow(context.Background()); err != nil {
+		return nil, err
+	}
 	return ledger.Open(h, func(warning string) { a.progress("gitrig: %s", warning) })
 }
 

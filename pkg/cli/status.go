@@ -97,6 +97,9 @@ func (a *app) printSeats(seats []seat.Status) {
 		if s.Reason != "" {
 			notes = append(notes, s.Reason)
 		}
+		if s.Node != "" {
+			notes = append(notes, "on node "+s.Node)
+		}
 		if s.Mail > 0 {
 			notes = append(notes, fmt.Sprintf("%s pending, the oldest for %s", text.Count(s.Mail, "message"), text.Age(clock.Now().Sub(s.MailSent))))
 		}

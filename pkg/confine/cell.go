@@ -185,15 +185,21 @@ func Try(ctx context.Context, h home.Rig, r *rig.Rig, env environment.Environmen
 	return o.supervise(argv, c.listed(nil), stderr)
 }
 
+func hiddenPath(h home.Rig) string { return h.Private("hidden.json") }
+
+// Hide keeps further directories from every sandbox of a home.
+func Hide(h home.Rig, dirs ...string) error { return files.WriteJSON(hiddenPath(h), dirs) }
+
 // order returns what every command of the cell gets.
 func (c *Cell) order(dir string) *order {
 	registries := userRegistries(os.Environ())
+	hidden, _ := files.ReadJSON[[]string](hiddenPath(c.home))
 	o := &order{
 		Rig: c.home, Seat: c.seat.Name, Owner: c.env.Owner, Slug: c.env.Slug,
 		Reach: reach{Registries: registries.hosts()}, Set: registries.variables(false),
 		Policy: sandbox.Policy{
 			Dir:  dir,
-			Hide: []string{filepath.Dir(c.home.Dir)},
+			Hide: append(hidden, filepath.Dir(c.home.Dir)),
 			Read: slices.Concat(c.rig.Sandbox.Read, registries.files()),
 		},
 	}

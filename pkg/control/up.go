@@ -107,7 +107,7 @@ func someAgentInstalled(ctx context.Context, live *rig.Rig) error {
 			continue
 		}
 		_, err := seat.ProviderOf(row.Provider).Version(ctx)
-		if err == nil {
+		if err == nil || live.Nomad.Hosts(row.Name) {
 			return nil
 		}
 		tried, missing = append(tried, row.Provider), append(missing, err)

@@ -98,6 +98,10 @@ func (c *callersClone) find(ctx context.Context, job *Job, revision string, orMi
 }
 
 func (c callersClone) Run(ctx context.Context, job Job) (Verdict, error) {
+	return job.withinLimit(ctx, c.run)
+}
+
+func (c callersClone) run(ctx context.Context, job Job) (Verdict, error) {
 	w := workspace{Job: job, env: c.env, mark: proc.NewMark()}
 	// A confined clone's word on where it lies is not taken.
 	top, source := c.repo.Dir, filepath.Join(c.repo.Dir, ".git")

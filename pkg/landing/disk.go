@@ -20,7 +20,8 @@ const (
 	tightBelow = 2 << 30
 )
 
-func roomToWork(h home.Rig) error { return needRoom(fullBelow, h.Dir, os.TempDir()) }
+// RoomToWork returns an error if a disk is too full for a gate.
+func RoomToWork(h home.Rig) error { return needRoom(fullBelow, h.Dir, os.TempDir()) }
 
 // ranOutOfRoom returns an error if a full disk explains the failure in a log.
 func ranOutOfRoom(log string) error {

@@ -43,6 +43,19 @@ type Job struct {
 	// Place names a checkout that may be kept for the next job with that name. No two such jobs run at once.
 	Place string
 	Log   io.Writer
+	// Limit is judged where the command runs, so that no wait for a place to run it counts.
+	Limit time.Duration
+}
+
+// withinLimit runs the job on this machine, and ends it at its limit.
+func (job Job) withinLimit(ctx context.Context, run func(context.Context, Job) (Verdict, error)) (Verdict, error) {
+	limited, cancel := context.WithTimeout(ctx, job.Limit)
+	defer cancel()
+	verdict, err := run(limited, job)
+	if limited.Err() != nil && ctx.Err() == nil && verdict != Passed {
+		return TimedOut, nil
+	}
+	return verdict, err
 }
 
 func (run GateRun) ended() time.Time {
@@ -95,7 +108,7 @@ func (r *round) gate(ctx context.Context, s stack, positions []int) (rest, error
 	if admission := gauges.MayGate(r.ledger.Home, r.live.Limits, int(r.gates.Load())); !admission.Go() {
 		return r.wait(rescan, "the gate is held back: %s", admission.Why())
 	}
-	if err := roomToWork(r.ledger.Home); err != nil {
+	if err := RoomToWork(r.ledger.Home); err != nil {
 		return 0, err
 	}
 	err := r.update(func(c *ledger.Change) error {
@@ -178,16 +191,12 @@ func Execute(ctx context.Context, runner Runner, job Job, limit time.Duration, r
 	} else {
 		job.Log = io.MultiWriter(log, job.Log)
 	}
-	limited, cancel := context.WithTimeout(ctx, limit)
-	defer cancel()
+	job.Limit = limit
 	began := time.Now()
-	run.Verdict, err = runner.Run(limited, job)
+	run.Verdict, err = runner.Run(ctx, job)
 	run.Seconds = time.Since(began).Truncate(time.Millisecond).Seconds()
-	switch {
-	case ctx.Err() != nil:
+	if ctx.Err() != nil {
 		err = context.Cause(ctx)
-	case limited.Err() != nil && run.Verdict != Passed:
-		run.Verdict, err = TimedOut, nil
 	}
 	if err != nil {
 		_, _ = fmt.Fprintf(log, "\ngitrig: no verdict: %v\n", err)

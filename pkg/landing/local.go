@@ -26,7 +26,9 @@ type Local struct{ Home home.Rig }
 func projectEnviron(h home.Rig) []string { return append(seat.BaseEnviron(h), "GITRIG_SEAT=gate") }
 
 // Run implements Runner.
-func (l Local) Run(ctx context.Context, job Job) (Verdict, error) {
+func (l Local) Run(ctx context.Context, job Job) (Verdict, error) { return job.withinLimit(ctx, l.run) }
+
+func (l Local) run(ctx context.Context, job Job) (Verdict, error) {
 	env, err := withGateEnv(projectEnviron(l.Home), job, job.Cell == nil)
 	if err != nil {
 		return "", err

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"gitrig/pkg/clock"
+	"gitrig/pkg/cluster"
 	"gitrig/pkg/control"
 	"gitrig/pkg/fault"
 	"gitrig/pkg/git"
@@ -104,6 +105,9 @@ func inspectDrain(ctx context.Context, l *ledger.Ledger) (status DrainStatus, er
 	clones, err := existingClones(l.Home, live)
 	if err != nil {
 		return status, err
+	}
+	for _, unsaved := range cluster.ListUnsaved(ctx, l.Home) {
+		status.Busy = append(status.Busy, Busy{What: "clone " + unsaved.Seat + "/" + unsaved.Project, Seat: unsaved.Seat, Why: "it has " + unsaved.What})
 	}
 	locks, err := busyLocks(l, view, live)
 	status.Busy = slices.Concat(status.Busy, unsavedClones(ctx, clones), locks)

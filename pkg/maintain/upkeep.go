@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"gitrig/pkg/cluster"
 	"gitrig/pkg/control"
 	"gitrig/pkg/fault"
 	"gitrig/pkg/home"
@@ -52,6 +53,11 @@ func namesIn(dir string) (names []string) {
 
 // SaveClones copies to the mirrors all that only the chosen seats' clones hold, and changes nothing in them.
 func SaveClones(ctx context.Context, l *ledger.Ledger, live *rig.Rig, chosen func(seat string) bool) error {
+	return errors.Join(SaveLocalClones(ctx, l, live, chosen), cluster.Save(ctx, l.Home, chosen))
+}
+
+// SaveLocalClones is SaveClones that asks no node.
+func SaveLocalClones(ctx context.Context, l *ledger.Ledger, live *rig.Rig, chosen func(seat string) bool) error {
 	clones, err := existingClones(l.Home, live)
 	if err != nil {
 		return err
@@ -210,6 +216,13 @@ func SetUp(ctx context.Context, l *ledger.Ledger, names []string, again bool, pr
 	}
 	var clones []seat.Clone
 	for _, row := range rows {
+		if live.Nomad.Hosts(row.Name) {
+			if len(names) > 0 {
+				return fault.Refused.Errorf("%s runs on a node, which sets its clone up as the seat starts: `gitrig relaunch %[1]s` tries a failed set-up again", row.Name)
+			}
+			progress(row.Name + " is left out: its node sets it up as it starts")
+			continue
+		}
 		own, err := seat.ClonesOf(l.Home, live, row)
 		if err != nil {
 			return err

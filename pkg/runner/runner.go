@@ -18,7 +18,6 @@ import (
 	"gitrig/pkg/files"
 	"gitrig/pkg/proc"
 	"gitrig/pkg/provider"
-	"gitrig/pkg/rig"
 	"gitrig/pkg/seat"
 )
 
@@ -32,12 +31,6 @@ const (
 	ScreenVerb = "screen"
 	PasteVerb  = "paste"
 )
-
-// Start is what the tick gives a runner to launch.
-type Start struct {
-	Provider rig.Provider
-	Launch   provider.Launch
-}
 
 // Report is a runner's whole state, so a tick that missed some needs only the last.
 type Report struct {

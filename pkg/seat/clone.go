@@ -26,9 +26,11 @@ type Clone struct {
 	git.Repo
 	Seat   rig.Seat
 	Mirror mirror.Mirror
-	home   home.Rig
-	live   *rig.Rig
-	cell   *confine.Cell
+	// Deposit is set on a node, whose Mirror is only a copy.
+	Deposit Deposit
+	home    home.Rig
+	live    *rig.Rig
+	cell    *confine.Cell
 }
 
 // CloneOf returns a seat's clone of a project, which need not exist yet.
@@ -197,11 +199,10 @@ func (c Clone) ignoreNew(ctx context.Context, before map[string]bool) error {
 	if err != nil {
 		return err
 	}
-	literal := strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, " ", `\ `, "\n", "?")
 	var patterns []byte
 	for path := range after {
 		if !before[path] {
-			patterns = fmt.Appendf(patterns, "/%s\n", literal.Replace(path))
+			patterns = fmt.Appendf(patterns, "%s\n", git.Pattern(path))
 		}
 	}
 	if patterns == nil {

@@ -5,12 +5,12 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"gitrig/pkg/confine"
 	"gitrig/pkg/fault"
 	"gitrig/pkg/home"
 	"gitrig/pkg/host"
+	"gitrig/pkg/host/nomad"
 	"gitrig/pkg/host/tmux"
 	"gitrig/pkg/provider"
 	"gitrig/pkg/provider/claude"
@@ -47,8 +47,8 @@ func Environ(h home.Rig, r *rig.Rig, s rig.Seat) ([]string, error) {
 	env := BaseEnviron(h)
 	for _, name := range slices.Sorted(maps.Keys(brief.Env)) {
 		value := brief.Env[name]
-		if source, ok := strings.CutPrefix(value, "${"); ok && strings.HasSuffix(source, "}") {
-			if value, ok = os.LookupEnv(strings.TrimSuffix(source, "}")); !ok {
+		if source, ok := rig.Reference(value); ok {
+			if value, ok = os.LookupEnv(source); !ok {
 				return nil, fault.Invalid.Errorf("seat %s takes %s from %s, which is not set: export it, then run `gitrig down` and `gitrig up`", s.Name, name, brief.Env[name])
 			}
 		}
@@ -92,6 +92,17 @@ func PaneOf(h home.Rig, name string) (host.Host, string, error) {
 	if launch == nil || launch.Pane == "" {
 		return nil, "", fault.NotYet.Errorf("%s is not running: `gitrig status` says why, and `gitrig up` starts it", name)
 	}
-	panes, err := HostOf(h)
-	return panes, launch.Pane, err
+	if !launch.Remote {
+		panes, err := HostOf(h)
+		return panes, launch.Pane, err
+	}
+	live, err := rig.Load(h.Live())
+	if err != nil {
+		return nil, "", err
+	}
+	if live.Nomad.Address == "" {
+		return nil, "", fault.NotYet.Errorf("%s is still on a node, and gitrig.yaml no longer has nomad.address: `gitrig relaunch %[1]s` brings it here", name)
+	}
+	client, err := nomad.New(live.Nomad.Address)
+	return nomad.Host{Client: client, Binary: h.Binary()}, launch.Pane, err
 }

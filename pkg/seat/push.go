@@ -38,11 +38,16 @@ func Receive(ctx context.Context, l *ledger.Ledger, name, project string, in io.
 		}
 	}
 	m.Env = []string{mirror.BranchesVariable + "=" + strings.Join(branches, " ")}
-	cmd, err := m.Command(ctx, "receive-pack", ".")
+	return ServeGit(ctx, m.Repo, in, out, errs, "receive-pack", ".")
+}
+
+// ServeGit runs git's end of a push or a fetch on the given streams.
+func ServeGit(ctx context.Context, repo git.Repo, in io.Reader, out, errs io.Writer, args ...string) error {
+	cmd, err := repo.Command(ctx, args...)
 	if err != nil {
 		return err
 	}
-	// The pusher keeps its end open until git has exited, so the copy must not be waited for.
+	// The client keeps its end open until git has exited, so the copy must not be waited for.
 	input, err := cmd.StdinPipe()
 	if err != nil {
 		return err
@@ -71,6 +76,9 @@ func PushWork(ctx context.Context, l *ledger.Ledger, actor ledger.Actor, t ticke
 		repo = git.At(l.Home.Clone(actor.Name, m.Name))
 	}
 	if actor.ByOperator {
+		if node := Load(l.Home, actor.Name).Node; node.Remote() {
+			return "", fault.Refused.Errorf("the clone of %s is on node %s, where --as cannot reach: ask the seat with `gitrig send`", actor.Name, node.Name)
+		}
 		clone, err := RecordedClone(l.Home, live, actor.Name, m.Name)
 		if err != nil {
 			return "", err
@@ -124,22 +132,7 @@ func PrepareClaimed(ctx context.Context, l *ledger.Ledger, name, id string) (Pre
 		err := door.Call(ctx, door.Own(), PrepareVerb, id, &ready)
 		return ready, err
 	}
-	live, err := l.Live()
-	if err != nil {
-		return ready, err
-	}
-	view, err := l.View()
-	if err != nil {
-		return ready, err
-	}
-	t, err := view.Ticket(id)
-	if err != nil {
-		return ready, err
-	}
-	if !t.HeldBy(name) {
-		return ready, fault.Refused.Errorf("ticket %s is %s, so %s cannot work on it", t.ID, t.Where(), name)
-	}
-	clone, err := RecordedClone(l.Home, live, name, t.Project)
+	t, clone, err := Claimed(l, name, id)
 	if err != nil {
 		return ready, err
 	}
@@ -153,4 +146,24 @@ func PrepareClaimed(ctx context.Context, l *ledger.Ledger, name, id string) (Pre
 		return ready, err
 	}
 	return clone.Prepare(ctx, t, target)
+}
+
+// Claimed returns a ticket that a seat holds, with the seat's clone for it.
+func Claimed(l *ledger.Ledger, name, id string) (t *ticket.Ticket, clone Clone, err error) {
+	live, err := l.Live()
+	if err != nil {
+		return nil, clone, err
+	}
+	view, err := l.View()
+	if err != nil {
+		return nil, clone, err
+	}
+	if t, err = view.Ticket(id); err != nil {
+		return nil, clone, err
+	}
+	if !t.HeldBy(name) {
+		return nil, clone, fault.Refused.Errorf("ticket %s is %s, so %s cannot work on it", t.ID, t.Where(), name)
+	}
+	clone, err = RecordedClone(l.Home, live, name, t.Project)
+	return t, clone, err
 }

@@ -51,6 +51,8 @@ type Record struct {
 	// Session is what the next launch resumes, in the clone of Project.
 	Session string `json:"session,omitempty"`
 	Project string `json:"project,omitempty"`
+	// Node is the machine that has the session and the clones.
+	Node Node `json:"node,omitzero"`
 	// Rebrief is set while the agent needs to be told again of the ticket that it holds.
 	Rebrief bool `json:"rebrief,omitempty"`
 
@@ -71,6 +73,8 @@ type Launch struct {
 	At     time.Time `json:"at"`
 	Pane   string    `json:"pane,omitempty"`
 	Runner proc.ID   `json:"runner,omitzero"`
+	// Remote is set for a launch on a node, which has no Runner here.
+	Remote bool `json:"remote,omitempty"`
 	// Over is set once its runner has gone, or is no longer wanted.
 	Over bool `json:"over,omitempty"`
 	// Resumed is set if it went on with an earlier session.
@@ -131,10 +135,7 @@ func Recorded(h home.Rig) []string { return stems(RecordsDir(h)) }
 func Forget(h home.Rig, name string) error { return os.RemoveAll(recordPath(h, name)) }
 
 // Running reports whether a seat's pane has a living process.
-func Running(h home.Rig, name string) bool {
-	launch := Load(h, name).Launch
-	return launch != nil && launch.Runner.Alive()
-}
+func Running(h home.Rig, name string) bool { return Load(h, name).Launch.Running() }
 
 // Shift is a change in what a seat's time is spent on.
 type Shift struct {

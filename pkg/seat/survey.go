@@ -43,7 +43,8 @@ type Status struct {
 	Since    time.Time       `json:"since,omitzero"`
 	Pending  string          `json:"pending,omitempty"`
 	PID      int             `json:"pid,omitempty"`
-	Mail     int             `json:"mail"` // messages that wait for it
+	Node     string          `json:"node,omitempty"` // of a seat that runs on a cluster
+	Mail     int             `json:"mail"`           // messages that wait for it
 	MailSent time.Time       `json:"oldest_mail,omitzero"`
 	Gauges   provider.Gauges `json:"gauges,omitzero"`
 }
@@ -82,9 +83,9 @@ func Survey(h home.Rig, live *rig.Rig, view ledger.View) (Overview, error) {
 func (s *Status) observe(row rig.Seat, record Record, supervised bool) {
 	s.State, s.Reason, s.Since, s.Pending, s.Gauges = record.State, record.Reason, record.Since, record.Pending, record.Agent.Gauges
 	s.Ticket = cmp.Or(s.Ticket, record.Ticket)
-	running := record.Launch != nil && record.Launch.Runner.Alive()
+	running := record.Launch.Running()
 	if running {
-		s.PID = record.Launch.Runner.PID
+		s.PID, s.Node = record.Launch.Runner.PID, record.Node.Name
 	}
 	switch {
 	case supervised:

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"gitrig/pkg/clock"
 	"gitrig/pkg/files"
@@ -114,10 +115,9 @@ func (c Clone) Keep(ctx context.Context, refs map[string]string) error {
 	if len(refs) == 0 {
 		return nil
 	}
-	var wanted, updates strings.Builder
-	for ref, commit := range refs {
+	var wanted strings.Builder
+	for _, commit := range refs {
 		fmt.Fprintln(&wanted, commit)
-		fmt.Fprintln(&updates, "update", ref, commit)
 	}
 	if target, err := c.Mirror.Target(ctx); err == nil {
 		fmt.Fprintln(&wanted, "^"+target.Tip)
@@ -134,17 +134,16 @@ func (c Clone) Keep(ctx context.Context, refs map[string]string) error {
 	if err := pack.Start(); err != nil {
 		return err
 	}
-	_, err = c.Mirror.Output(ctx, stream, "index-pack", "--stdin", "--check-self-contained-and-connected")
-	// That flag's status 1 only says that the pack leans on objects that the mirror already had.
-	if git.ExitCode(err) == 1 {
-		err = nil
+	deposit := c.Deposit
+	if deposit == nil {
+		deposit = Take
 	}
+	err = deposit(ctx, c.Mirror, stream, refs)
 	_ = stream.Close()
 	if err := errors.Join(err, pack.Wait()); err != nil {
 		return fmt.Errorf("saving the work in %s: %w", c.Dir, err)
 	}
-	_, err = c.Mirror.Output(ctx, strings.NewReader(updates.String()), "update-ref", "--stdin")
-	return err
+	return nil
 }
 
 // tips lists the commits that hold the clone's work: HEAD, each branch and each stash.
@@ -191,7 +190,9 @@ func (c Clone) Save(ctx context.Context) ([]string, error) {
 	return c.save(ctx, w)
 }
 
-func (c Clone) save(ctx context.Context, w Work) ([]string, error) {
+func (c Clone) save(ctx context.Context, w Work) ([]string, error) { return c.saveAs(ctx, w, false) }
+
+func (c Clone) saveAs(ctx context.Context, w Work, checkpoint bool) ([]string, error) {
 	tips, err := c.tips(ctx, w)
 	if err != nil {
 		return nil, err
@@ -200,40 +201,61 @@ func (c Clone) save(ctx context.Context, w Work) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
+	// Half a rebase is no place for another seat to go on from.
+	claim := c.Claim()
+	resumable := claim.Building && !w.Midway && w.Head != ""
+	// A checkpoint must not outlast the work that it was of.
+	var earlier string
+	if resumable && c.Deposit != nil {
+		if earlier, err = c.Mirror.Resolve(ctx, claim.unfinishedRef()); err != nil {
+			return nil, err
+		}
+	}
 	refs := map[string]string{}
-	if !w.Clean() || slices.Contains(missing, w.Head) {
+	if unsaved := !w.Clean() || slices.Contains(missing, w.Head); unsaved || earlier != "" {
 		snapshot, err := c.snapshot(ctx, w)
 		if err != nil {
 			return nil, err
 		}
 		missing = slices.DeleteFunc(missing, func(commit string) bool { return commit == w.Head })
-		// Half a rebase is no place for another seat to go on from.
-		if claim := c.Claim(); claim.Building && !w.Midway && w.Head != "" {
+		if resumable && snapshot != earlier {
 			refs[claim.unfinishedRef()] = snapshot
 		}
-		fresh, err := c.lacking(ctx, []string{snapshot})
-		if err != nil {
-			return nil, err
+		if unsaved && (!checkpoint || !resumable) {
+			fresh, err := c.lacking(ctx, []string{snapshot})
+			if err != nil {
+				return nil, err
+			}
+			missing = append(missing, fresh...)
 		}
-		missing = append(missing, fresh...)
 	}
 	var made []string
 	for _, commit := range missing {
-		ref := fmt.Sprintf("%s%s/%s-%s", SavedRefs, c.Seat.Name, clock.Now().Format("20060102T150405"), git.Short(commit))
+		ref := SavedRef(c.Seat.Name, clock.Now(), commit)
 		refs[ref], made = commit, append(made, ref)
 	}
 	return made, c.Keep(ctx, refs)
 }
 
-// RecordSaved journals where Save has put a clone's work, if it had any.
-func (c Clone) RecordSaved(l *ledger.Ledger, refs []string) error {
+// SavedRef names the ref for a commit that is taken out of a seat's clone.
+func SavedRef(seat string, now time.Time, commit string) string {
+	return fmt.Sprintf("%s%s/%s-%s", SavedRefs, seat, now.Format("20060102T150405"), git.Short(commit))
+}
+
+// RecordSaved journals where in a mirror a seat's work has been put, if it had any.
+func RecordSaved(l *ledger.Ledger, seat, mirrorDir string, refs []string) error {
 	if len(refs) == 0 {
 		return nil
 	}
 	return l.Update(ledger.System, func(change *ledger.Change) error {
-		change.Log(journal.Entry{Kind: journal.WorkSaved, Seat: c.Seat.Name, Text: strings.Join(refs, ", "), Data: map[string]string{"mirror": c.Mirror.Dir}})
+		change.Log(journal.Entry{Kind: journal.WorkSaved, Seat: seat, Text: strings.Join(refs, ", "), Data: map[string]string{"mirror": mirrorDir}})
 		return nil
 	})
+}
+
+// RecordSaved is [RecordSaved] for what Save returned.
+func (c Clone) RecordSaved(l *ledger.Ledger, refs []string) error {
+	return RecordSaved(l, c.Seat.Name, c.Mirror.Dir, refs)
 }
 
 // Ignored lists what is in the clone that git ignores, and that Save therefore leaves out.

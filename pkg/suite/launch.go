@@ -14,6 +14,7 @@ import (
 	"strings"
 	"time"
 
+	"gitrig/pkg/cluster"
 	"gitrig/pkg/control"
 	"gitrig/pkg/door"
 	"gitrig/pkg/fault"
@@ -85,6 +86,9 @@ func plan(ctx context.Context, l *ledger.Ledger, actor ledger.Actor, request Req
 	live, err := l.Live()
 	if err != nil {
 		return run, err
+	}
+	if live.Nomad.Gates && seat.Supervision(l.Home).PID == 0 {
+		return run, fault.NotYet.Errorf("suites run on Nomad, whose nodes get the code from the tick: start it with `gitrig up`")
 	}
 	view, err := l.View()
 	if err != nil {
@@ -203,7 +207,7 @@ func execute(ctx context.Context, l *ledger.Ledger, live *rig.Rig, run Run, scre
 	if job, err = job.ConfinedAs(ctx, l.Home, live, run.Writers, paneName); err != nil {
 		return err
 	}
-	return landing.Execute(ctx, landing.Local{Home: l.Home}, job, timeLimit, outcome)
+	return landing.Execute(ctx, cluster.Runner{Home: l.Home}, job, timeLimit, outcome)
 }
 
 // Cancel ends a run, with all that it started. A seat may cancel only its own.

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"gitrig/pkg/clock"
+	"gitrig/pkg/host/nomad"
 	"gitrig/pkg/ledger"
 	"gitrig/pkg/mail"
 	"gitrig/pkg/mirror"
@@ -84,30 +85,46 @@ func (p *pass) offerTicket(s *occupant, t *ticket.Ticket, id string) error {
 // prepare makes the seat's clone ready for the ticket, beside the loop.
 func (p *pass) prepare(s *occupant, t *ticket.Ticket) {
 	s.chore = "its clone is being made ready for ticket " + t.ID
-	live, row, id := p.live, s.row, handoverID(t.Summary)
+	live, row, id, launch := p.live, s.row, handoverID(t.Summary), *s.Launch
 	p.aside(func() func() {
-		site, err := p.prepareClone(live, row, t)
+		site, err := p.prepareClone(live, row, launch, t)
+		away := errors.Is(err, nomad.ErrOutOfReach)
+		if away {
+			time.Sleep(time.Second)
+		}
 		return func() {
-			if s.chore = ""; err != nil {
+			switch s.chore = ""; {
+			case away:
+				// A lost node is not the ticket's failure. The runner joins again if the node is still there.
+				if s.conn != nil {
+					_ = s.conn.Close()
+				}
+				s.conn, s.heard = nil, false
+			case err != nil:
 				s.Failures = s.Failures.On(id).Again(clock.Now(), "its clone could not be made ready: "+err.Error())
-				return
+			default:
+				s.prepared = &handover{id: id, site: site}
 			}
-			s.prepared = &handover{id: id, site: site}
 		}
 	})
 }
 
-func (t *Tick) prepareClone(live *rig.Rig, row rig.Seat, work *ticket.Ticket) (mail.Site, error) {
-	clone, err := seat.CloneOf(t.home, live, row, work.Project)
+func (t *Tick) prepareClone(live *rig.Rig, row rig.Seat, launch seat.Launch, work *ticket.Ticket) (mail.Site, error) {
+	at, err := t.placeOf(row.Name, launch)
 	if err != nil {
 		return mail.Site{}, err
 	}
-	target, err := t.target(clone.Mirror, work.State == ticket.Building)
+	m, err := mirror.Of(t.home, live, work.Project)
 	if err != nil {
 		return mail.Site{}, err
 	}
-	ready, err := clone.Prepare(t.ctx, work, target)
-	return ready.Site, errors.Join(err, clone.RecordSaved(t.ledger, ready.Saved))
+	target, err := t.target(m, work.State == ticket.Building)
+	if err != nil {
+		return mail.Site{}, err
+	}
+	t.gather(live, row.Name, work)
+	ready, err := at.Prepare(t.ctx, live, row, work, target)
+	return ready.Site, errors.Join(err, seat.RecordSaved(t.ledger, row.Name, m.Dir, ready.Saved))
 }
 
 // targets remembers when each project's real repository was last asked for its target branch.

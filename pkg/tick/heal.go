@@ -9,6 +9,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"gitrig/pkg/desk"
+	"gitrig/pkg/fault"
 	"gitrig/pkg/foreman"
 	"gitrig/pkg/gauges"
 	"gitrig/pkg/journal"
@@ -131,11 +132,11 @@ func (p *pass) attended(s *occupant) bool {
 	if p.now.Sub(p.foreman.watched[s.name]).Abs() < 30*time.Second {
 		return true
 	}
-	pane, _ := p.paneOf(s.name, *s.Launch)
+	pane, err := p.sight(s)
 	if pane.Attached {
 		p.foreman.watched[s.name] = p.now
 	}
-	return pane.Attached
+	return pane.Attached || fault.Is(err, fault.NotYet)
 }
 
 func (p *pass) park(seen ticket.Summary, why string) {

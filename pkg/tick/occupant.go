@@ -52,6 +52,9 @@ type occupant struct {
 	savedFor time.Time
 	// compared is the version of LIVE from which Pending was worked out.
 	compared string
+	// engaged is set if the seat may have a job on a node even with no launch, and sighting is the last look at its pane there.
+	engaged  bool
+	sighting *sighting
 	// wait is why this pass gave the seat nothing to do.
 	wait wait
 }
@@ -104,7 +107,7 @@ func (t *Tick) adopt() error {
 	for _, pane := range panes {
 		switch s := t.seats[pane.Name]; {
 		case s == nil:
-		case s.Launch != nil && s.Launch.Pane == "" && !pane.Dead:
+		case s.Launch != nil && !s.Launch.Remote && s.Launch.Pane == "" && !pane.Dead:
 			s.Launch.Pane, s.Launch.Runner = pane.ID, proc.Of(pane.PID)
 		case s.Launch == nil || s.Launch.Pane != pane.ID:
 			errs = append(errs, t.host.Remove(t.ctx, pane.ID))
@@ -112,7 +115,9 @@ func (t *Tick) adopt() error {
 	}
 	// A pane's id means nothing once its server has gone, and the next server will use it again.
 	for _, s := range t.seats {
-		if s.Launch != nil && !slices.ContainsFunc(panes, func(p host.Pane) bool { return p.ID == s.Launch.Pane && p.Name == s.name }) {
+		if s.Launch != nil && s.Launch.Remote {
+			s.Launch.Over = s.Launch.Over || s.Launch.Pane == ""
+		} else if s.Launch != nil && !slices.ContainsFunc(panes, func(p host.Pane) bool { return p.ID == s.Launch.Pane && p.Name == s.name }) {
 			s.Launch.Pane = ""
 		}
 	}
@@ -146,7 +151,7 @@ func (p *pass) seatTable() error {
 		}
 	}
 	for name, s := range p.seats {
-		if s.row.Name == "" && s.Launch == nil && s.chore == "" {
+		if s.row.Name == "" && s.Launch == nil && !s.engaged && s.chore == "" {
 			s.shutDoor()
 			delete(p.seats, name)
 			p.notify(notice.Notice{Cause: notice.Cause{Kind: notice.SeatFailed, Subject: name}}, false)
@@ -209,6 +214,8 @@ func (p *pass) describe(s *occupant) (provider.State, string, seat.Cause) {
 		return provider.Dead, s.Crashes.Reason, seat.Crashed
 	case s.chore != "":
 		return provider.Starting, s.chore, seat.ForHost
+	case s.Launch != nil && !s.Launch.Over && s.Launch.Remote:
+		return provider.Starting, "its runner has yet to report from its node; if that is lost, Nomad moves it", seat.ForHost
 	case s.Launch != nil && !s.Launch.Over:
 		return provider.Starting, "its runner has yet to report", seat.ForHost
 	case s.row.Disabled != "":

@@ -77,12 +77,12 @@ func (p *pass) superviseSeat(s *occupant) {
 	running := s.Launch != nil && !s.Launch.Over
 	switch {
 	case s.row.Name == "" || s.row.Disabled != "":
-		if s.Launch != nil && (!s.heard || s.Agent.State != provider.Busy) {
+		if (s.Launch != nil || s.engaged) && (!s.heard || s.Agent.State != provider.Busy) {
 			p.stop(s)
 		}
 	case s.relaunch:
 		p.launch(s)
-	case running && s.conn == nil && !s.Launch.Runner.Alive():
+	case running && s.conn == nil && p.gone(s):
 		p.mourn(s)
 	case running && s.conn == nil:
 		p.due(p.now.Add(joinCheck))
@@ -131,9 +131,11 @@ func (p *pass) mourn(s *occupant) {
 	s.chore = mourning
 	news := s.Crashes.Count <= crashesBeforeNotice // a crash loop must not fill the journal
 	p.aside(func() func() {
-		last.Family().End(0)
-		if pane, ok := p.paneOf(s.name, last); ok {
-			reason = p.lastWords(pane, reason)
+		p.endProcesses(s.name, last, 0)
+		if panes, pane, err := p.findPane(s.name, last); err == nil {
+			reason = p.lastWords(panes, pane, reason)
+		} else if last.Remote {
+			reason = cmp.Or(reason, "its job ended, or its node was lost")
 		}
 		reason = cmp.Or(reason, "its pane was closed")
 		if err := p.ledger.Update(ledger.System, func(c *ledger.Change) error {
@@ -151,9 +153,9 @@ func (p *pass) mourn(s *occupant) {
 // mourning is the one chore during which a seat shows as dead.
 const mourning = "what it left is being ended"
 
-func (t *Tick) lastWords(pane host.Pane, reason string) string {
+func (t *Tick) lastWords(panes host.Host, pane host.Pane, reason string) string {
 	reason = cmp.Or(reason, fmt.Sprintf("it exited with status %d", pane.ExitCode))
-	screen, _ := t.host.Screen(t.ctx, pane.ID, 50)
+	screen, _ := panes.Screen(t.ctx, pane.ID, 50)
 	if words := screen.LastWords(4); words != "" {
 		return reason + "; its last output: " + text.Clip(words, 400)
 	}
@@ -178,7 +180,7 @@ func (p *pass) applyPending(s *occupant) {
 	if s.Pending == "" || !s.idle() || s.converses() && holds && current.Told == current.Claim {
 		return
 	}
-	if pane, _ := p.paneOf(s.name, *s.Launch); !pane.Attached {
+	if !p.attached(s) {
 		s.Session = "" // an agent ignores new guidance in a session that it resumes
 		p.launch(s)
 	}
@@ -191,6 +193,9 @@ func (p *pass) changesFor(s *occupant) string {
 	}
 	if s.row.Provider != s.Row.Provider || !reflect.DeepEqual(s.row.Command, s.Row.Command) {
 		changes = append(changes, "program")
+	}
+	if p.live.Nomad.Hosts(s.name) != s.Launch.Remote {
+		changes = append(changes, "machine")
 	}
 	if brief, err := p.live.Brief(s.row); err != nil || brief.Digest != s.Brief {
 		changes = append(changes, "guidance")

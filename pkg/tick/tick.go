@@ -6,6 +6,7 @@ package tick
 import (
 	"context"
 	"fmt"
+	"io"
 	"log/slog"
 	"os"
 	"path/filepath"
@@ -47,6 +48,8 @@ type Tick struct {
 	// launching bounds the clones and set-ups that run at once.
 	launching chan struct{}
 	targets   targets
+	// gateways has the doors that are open to nodes, by address. It is nil until the first pass.
+	gateways map[string]io.Closer
 	// afterPass holds what must wait until the next pass has been recorded.
 	afterPass []func()
 	heartbeat seat.Heartbeat
@@ -83,7 +86,7 @@ func Run(ctx context.Context, h home.Rig) error {
 	if err := door.Listen(ctx, control.Socket(h), t.serveOrder); err != nil {
 		return err
 	}
-	for _, service := range []func(){t.upkeep, t.runLanding, t.runForeman, t.runMetrics, t.runBackup} {
+	for _, service := range []func(){t.upkeep, t.sweepNodes, t.runLanding, t.runForeman, t.runMetrics, t.runBackup} {
 		t.beside.Go(service)
 	}
 	t.log.Info("the tick has started", "pid", t.self.PID)

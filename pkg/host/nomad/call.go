@@ -59,7 +59,7 @@ func (c Client) exec(ctx context.Context, a Allocation, in io.Reader, out, errs 
 		case <-time.After(2 * time.Second):
 		}
 		if now, err := c.Current(ctx, a.Job); err == nil && (now.ID != a.ID || now.Over) {
-			return errors.New("Nomad has given its job up") //nolint:staticcheck // It is a name.
+			return errors.New("its job there has been given up")
 		}
 	}
 }

@@ -13,6 +13,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/hashicorp/nomad/api"
@@ -24,19 +25,23 @@ import (
 // Client is a cluster's API.
 type Client struct{ api *api.Client }
 
+// clients has one for each address, as a server allows each caller only so many connections.
+var clients sync.Map
+
 // New returns the client for an address. Its token, namespace, region and TLS settings are Nomad's usual variables.
 func New(address string) (Client, error) {
+	if known, ok := clients.Load(address); ok {
+		return known.(Client), nil
+	}
 	config := api.DefaultConfig()
 	config.Address = address
 	client, err := api.NewClient(config)
 	if err != nil {
-		return Client{}, fault.Invalid.Errorf("Nomad at %s: %w; check the NOMAD_ variables", address, err)
+		return Client{}, fault.Invalid.Errorf("the settings for Nomad at %s cannot be used: %w; check the NOMAD_ variables", address, err)
 	}
+	clients.Store(address, Client{api: client})
 	return Client{api: client}, nil
 }
-
-// Close lets go of idle connections, of which a server allows each caller only so many.
-func (c Client) Close() { c.api.Close() }
 
 // Job is one command for a node to run.
 type Job struct {
@@ -95,7 +100,9 @@ func ask[T, M any](ctx context.Context, c Client, request func(*api.QueryOptions
 	return result, err
 }
 
-func writing(q *api.QueryOptions) *api.WriteOptions { return new(api.WriteOptions).WithContext(q.Context()) }
+func writing(q *api.QueryOptions) *api.WriteOptions {
+	return new(api.WriteOptions).WithContext(q.Context())
+}
 
 func notFound(err error) bool {
 	response, ok := errors.AsType[api.UnexpectedResponseError](err)
@@ -189,21 +196,30 @@ func (c Client) Obituary(ctx context.Context, a Allocation) error {
 	return fmt.Errorf("its job on node %s has ended: %s", a.Node, text.Clip(text.Line(why), 500))
 }
 
-// Stop removes a job, and gives its command the time to end. One that is already gone is no error.
-func (c Client) Stop(ctx context.Context, job string) error {
-	last, err := c.Current(ctx, job)
-	if err != nil {
-		return err
+// Withdraw removes a job. One that is already gone is no error.
+func (c Client) Withdraw(ctx context.Context, job string) error {
+	_, err := ask(ctx, c, func(q *api.QueryOptions) (string, *api.WriteMeta, error) {
+		return c.api.Jobs().Deregister(job, true, writing(q))
+	})
+	if notFound(err) {
+		return nil
 	}
-	_, err = ask(ctx, c, func(q *api.QueryOptions) (string, *api.WriteMeta, error) { return c.api.Jobs().Deregister(job, true, writing(q)) })
+	return err
+}
+
+// stop is Withdraw that gives the job's command the time to end.
+func (c Client) stop(ctx context.Context, job string) error {
+	last, err := c.Current(ctx, job)
+	if err == nil {
+		err = c.Withdraw(ctx, job)
+	}
 	for deadline := time.Now().Add(stopPatience); err == nil && last.ID != "" && time.Now().Before(deadline); err = pause(ctx, poll) {
-		now, err := ask(ctx, c, func(q *api.QueryOptions) (*api.Allocation, *api.QueryMeta, error) { return c.api.Allocations().Info(last.ID, q) })
+		now, err := ask(ctx, c, func(q *api.QueryOptions) (*api.Allocation, *api.QueryMeta, error) {
+			return c.api.Allocations().Info(last.ID, q)
+		})
 		if err != nil || !underWay(now.ClientStatus) {
 			break
 		}
-	}
-	if notFound(err) {
-		return nil
 	}
 	return err
 }

@@ -203,7 +203,7 @@ func (h Host) Close(ctx context.Context) error {
 	var group errgroup.Group
 	group.SetLimit(callsAtOnce)
 	for _, job := range jobs {
-		group.Go(func() error { return h.Stop(ctx, job) })
+		group.Go(func() error { return h.stop(ctx, job) })
 	}
 	return errors.Join(err, group.Wait())
 }

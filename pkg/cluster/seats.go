@@ -1,0 +1,236 @@
+package cluster
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"gitrig/pkg/door"
+	"gitrig/pkg/fault"
+	"gitrig/pkg/home"
+	"gitrig/pkg/host"
+	"gitrig/pkg/host/nomad"
+	"gitrig/pkg/ledger"
+	"gitrig/pkg/mirror"
+	"gitrig/pkg/place"
+	"gitrig/pkg/proc"
+	"gitrig/pkg/rig"
+	"gitrig/pkg/seat"
+	"gitrig/pkg/ticket"
+)
+
+// HostOf returns the rig's seats on a cluster as a host.
+func HostOf(h home.Rig, settings rig.Nomad) (nomad.Host, error) {
+	client, err := nomad.New(settings.Address)
+	if err != nil {
+		return nomad.Host{}, err
+	}
+	own, err := ownIdentity(h)
+	return nomad.Host{Client: client, Prefix: prefix(h, own), Binary: h.Binary(), Job: func(name string) (job nomad.Job, err error) {
+		p, known := seatPass(h, name)
+		if !known {
+			p = pass{Job: label(h, own, name), Seat: name, Door: h.Door(name)}
+			p.Identity, err = door.NewIdentity()
+		}
+		if p.Nomad = settings; err == nil {
+			err = p.store(h)
+		}
+		if err != nil {
+			return job, err
+		}
+		return p.job(h, own, p.Job)
+	}}, err
+}
+
+func seatPass(h home.Rig, name string) (pass, bool) {
+	all := passes(h)
+	if i := slices.IndexFunc(all, func(p pass) bool { return p.Seat == name }); i >= 0 {
+		return all[i], true
+	}
+	return pass{}, false
+}
+
+// Remote is a seat's place on a node.
+type Remote struct {
+	home home.Rig
+	host nomad.Host
+	// pane ties calls about a launch to the allocation in which it was started.
+	pane string
+}
+
+// PlaceOf returns the place on a cluster of a seat whose launch, if it has one, is in this pane.
+func PlaceOf(h home.Rig, settings rig.Nomad, name, pane string) (Remote, error) {
+	all, err := HostOf(h, settings)
+	if err != nil {
+		return Remote{}, err
+	}
+	own, err := ownIdentity(h)
+	all.Prefix = label(h, own, name)
+	return Remote{home: h, host: all, pane: pane}, err
+}
+
+// PlaceOfLaunch is PlaceOf on the cluster that has the seat's job, which need not be the one that LIVE now names.
+func PlaceOfLaunch(h home.Rig, name, pane string) (Remote, error) {
+	p, known := seatPass(h, name)
+	if !known {
+		return Remote{}, fault.NotFound.Errorf("%s has no job on a node", name)
+	}
+	return PlaceOf(h, p.Nomad, name, pane)
+}
+
+// Panes implements place.Place.
+func (r Remote) Panes() host.Host { return r.host }
+
+// Ready implements place.Place.
+func (r Remote) Ready(ctx context.Context, live *rig.Rig, row rig.Seat, project string, mark proc.Mark) (berth place.Berth, err error) {
+	for _, name := range live.ProjectNames() {
+		m, err := mirror.Of(r.home, live, name)
+		if err == nil && !m.Exists() {
+			_, err = m.Fetch(ctx)
+		}
+		if err = cmp.Or(err, supported(m)); err != nil {
+			return berth, err
+		}
+	}
+	a, err := r.host.Ensure(ctx, row.Name)
+	if err != nil {
+		return berth, err
+	}
+	if err := r.host.Call(ctx, a, ReadyVerb, Errand{Row: row, Project: project, Mark: mark}, &berth); err != nil {
+		return berth, fmt.Errorf("on node %s: %w", a.Node, err)
+	}
+	berth.Node = seat.Node{ID: a.NodeID, Name: a.Node}
+	return berth, nil
+}
+
+func (r Remote) call(ctx context.Context, verb string, errand Errand, result any) error {
+	a, _, err := r.host.Locate(ctx, r.pane)
+	if err != nil {
+		return fault.KindOf(err).Errorf("%w: %w", nomad.ErrOutOfReach, err)
+	}
+	return r.host.Call(ctx, a, verb, errand, result)
+}
+
+// Prepare implements place.Place. The door has journalled what was saved.
+func (r Remote) Prepare(ctx context.Context, _ *rig.Rig, row rig.Seat, t *ticket.Ticket, target mirror.Target) (ready seat.Prepared, err error) {
+	err = r.call(ctx, PrepareVerb, Errand{Row: row, Ticket: t, Target: target}, &ready.Site)
+	return ready, err
+}
+
+// End implements place.Place.
+func (r Remote) End(ctx context.Context, launch seat.Launch, grace time.Duration) error {
+	if err := r.call(ctx, EndVerb, Errand{Mark: launch.Mark, Grace: grace}, nil); !fault.Is(err, fault.NotFound) {
+		return err
+	}
+	return nil
+}
+
+// ask calls the allocation that a seat's job has now. One that has none has no clone that anyone could reach.
+func (p pass) ask(ctx context.Context, verb string, result any) error {
+	client, err := nomad.New(p.Nomad.Address)
+	if err != nil {
+		return err
+	}
+	a, err := client.Current(ctx, p.Job)
+	if !a.Running {
+		return err
+	}
+	return client.Call(ctx, a, verb, Errand{}, result)
+}
+
+// eachSeat works on the chosen seats' jobs side by side. One's failure stops no other.
+func eachSeat(h home.Rig, chosen func(seat string) bool, work func(pass) error) error {
+	all := slices.DeleteFunc(passes(h), func(p pass) bool { return p.Seat == "" || !chosen(p.Seat) })
+	errs, slots := make([]error, len(all)), make(chan struct{}, 16)
+	var running sync.WaitGroup
+	for i, p := range all {
+		slots <- struct{}{}
+		running.Go(func() {
+			defer func() { <-slots }()
+			if err := work(p); err != nil {
+				errs[i] = fmt.Errorf("%s: %w", p.Seat, err)
+			}
+		})
+	}
+	running.Wait()
+	return errors.Join(errs...)
+}
+
+func everyone(string) bool { return true }
+
+// Save has the chosen seats' nodes copy to the mirrors all that only their clones hold.
+func Save(ctx context.Context, h home.Rig, chosen func(seat string) bool) error {
+	return eachSeat(h, chosen, func(p pass) error { return p.ask(ctx, SaveVerb, nil) })
+}
+
+// Unsaved is what one clone on a node holds that is nowhere else.
+type Unsaved struct{ Seat, Project, What string }
+
+// ListUnsaved asks every seat's node what it has not saved. A node that does not answer is listed too.
+func ListUnsaved(ctx context.Context, h home.Rig) (all []Unsaved) {
+	var adding sync.Mutex
+	_ = eachSeat(h, everyone, func(p pass) error {
+		var found []Unsaved
+		if err := p.ask(ctx, UnsavedVerb, &found); err != nil {
+			found = []Unsaved{{Seat: p.Seat, Project: "*", What: "work that cannot be checked: " + err.Error()}}
+		}
+		adding.Lock()
+		defer adding.Unlock()
+		all = append(all, found...)
+		return nil
+	})
+	slices.SortFunc(all, func(a, b Unsaved) int {
+		return slices.Compare([]string{a.Seat, a.Project}, []string{b.Seat, b.Project})
+	})
+	return all
+}
+
+// vacate ends a seat's agent, saves its work and stops its job. A job that could not be stopped keeps its pass.
+func (p pass) vacate(ctx context.Context, h home.Rig) error {
+	own, err := PlaceOf(h, p.Nomad, p.Seat, "")
+	if err != nil {
+		return err
+	}
+	unsaved := p.ask(ctx, EndVerb, nil)
+	if unsaved == nil {
+		unsaved = p.ask(ctx, SaveVerb, nil)
+	}
+	if err := own.host.Close(ctx); err != nil {
+		return fmt.Errorf("its job %s could not be stopped: %w", p.Job, err)
+	}
+	if unsaved != nil {
+		unsaved = fmt.Errorf("its job is stopped, but its newest work may be only in its clone on the node: %w", unsaved)
+	}
+	return errors.Join(unsaved, p.revoke(h))
+}
+
+// Vacate stops the job of a seat, if it has one anywhere but at the Nomad address where it may stay.
+func Vacate(ctx context.Context, h home.Rig, name, stay string) error {
+	if p, known := seatPass(h, name); known && p.Nomad.Address != stay {
+		return p.vacate(ctx, h)
+	}
+	return nil
+}
+
+// Down stops every job of a rig whose tick has stopped. It opens the door itself, for the seats' last work.
+func Down(ctx context.Context, h home.Rig) error {
+	doors := Doors(h)
+	if len(doors) == 0 {
+		return nil
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	// Without the door the jobs are still stopped, and each says that its work was not saved.
+	if l, err := ledger.Open(h, nil); err == nil {
+		for address := range doors {
+			if listener, err := Listen(ctx, l, address); err == nil {
+				defer listener.Close()
+			}
+		}
+	}
+	return errors.Join(Sweep(ctx, h), eachSeat(h, everyone, func(p pass) error { return p.vacate(ctx, h) }))
+}

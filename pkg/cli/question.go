@@ -99,7 +99,7 @@ func questionReview(a *app) *cobra.Command {
 	}
 	cmd.Flags().BoolVar(&review.Pass, "pass", false, "its facts hold, and only the operator can settle it")
 	cmd.Flags().StringVar(&review.Reason, "fail", "", "the `reason` why it should not reach the operator, with the answer if you know it")
-	cmd.Flags().StringVar(&review.Digest, "digest", "", "refuse unless the question still has this `digest`")
+	cmd.Flags().StringVar(&review.Digest, "digest", "", "refuse unless the question still has this `digest` (default: that of the wording that the seat was sent)")
 	cmd.MarkFlagsOneRequired("pass", "fail")
 	cmd.MarkFlagsMutuallyExclusive("pass", "fail")
 	return cmd

@@ -62,6 +62,27 @@ func (v View) OpenQuestion(t *ticket.Ticket) (*question.Question, error) {
 	return q, err
 }
 
+// SentForReview returns what a seat was asked to review and has not judged.
+func (v View) SentForReview(seat string) (question.Sent, error) {
+	sent, _, err := Get[question.Sent](v, question.SentPath(seat))
+	return sent, err
+}
+
+// asking is Move with a reply that also says what the ticket's question now waits for.
+func (on On) asking(c *Change, move func(*ticket.Ticket, ticket.Actor) error) (Reply, error) {
+	var moved *ticket.Ticket
+	reply, err := on.Move(c, func(t *ticket.Ticket, by ticket.Actor) error {
+		moved = t
+		return move(t, by)
+	})
+	if moved != nil && question.Parks(moved) {
+		if q, _ := c.Question(moved); q != nil {
+			reply.Text += ", and its question waits for " + q.Stage().Awaited()
+		}
+	}
+	return reply, err
+}
+
 // remark adds a note that the ticket's next holder must have, whatever its count of notes.
 func (c *Change) remark(t *ticket.Ticket, format string, args ...any) {
 	t.Notes = append(t.Notes, ticket.Note{By: c.Actor.Name, At: c.Now, Text: fmt.Sprintf(format, args...)})
@@ -89,7 +110,7 @@ func (r AskQuestion) Apply(c *Change) (Reply, error) {
 	if err != nil {
 		return Reply{}, err
 	}
-	return r.Move(c, func(t *ticket.Ticket, by ticket.Actor) error {
+	return r.asking(c, func(t *ticket.Ticket, by ticket.Actor) error {
 		standing, err := c.Question(t)
 		if err != nil {
 			return err
@@ -120,7 +141,7 @@ type ReviewQuestion struct {
 	On
 	Pass   bool
 	Reason string
-	// Digest, if set, is the wording that the reviewer read.
+	// Digest is the wording that the reviewer read. By default it is the one that the seat was sent, if any.
 	Digest string
 }
 
@@ -131,14 +152,25 @@ func (r ReviewQuestion) Apply(c *Change) (Reply, error) {
 	} else if err := ticket.CheckText("the reason", r.Reason); err != nil {
 		return Reply{}, err
 	}
-	return r.Move(c, func(t *ticket.Ticket, by ticket.Actor) error {
+	return r.asking(c, func(t *ticket.Ticket, by ticket.Actor) error {
 		q, err := c.OpenQuestion(t)
 		if err != nil {
 			return err
 		}
-		defer c.RecallJobs(*q)
-		if err := q.Judge(by.Name, strings.ToLower(r.Digest), r.Reason, c.Now); err != nil {
+		sent, err := c.SentForReview(by.Name)
+		if err != nil {
 			return err
+		}
+		read := strings.ToLower(r.Digest)
+		if read == "" && !c.Actor.ByOperator {
+			read = sent.Digest(t.ID)
+		}
+		defer c.RecallJobs(*q)
+		if err := q.Judge(by.Name, read, r.Reason, c.Now); err != nil {
+			return err
+		}
+		if sent.Digest(t.ID) != "" {
+			c.Put(question.SentPath(by.Name), sent.Without(t.ID))
 		}
 		if r.Pass {
 			c.Save(t, question.Passed, q.Text)
@@ -239,7 +271,12 @@ func (r AnswerQuestion) Apply(c *Change) (Reply, error) {
 		if q.Before != nil {
 			t.Parking.Kind = q.Before.Kind // a ticket that was stuck gets its new allowance of rounds
 		}
-		t.Resume()
+		// An answer may be a no, so it is not the triage that lets a stranger's text reach a builder.
+		if t.Parking.Kind == ticket.ForTriage {
+			t.Parking = q.Before
+		} else {
+			t.Resume()
+		}
 		waited := strconv.Itoa(int(c.Now.Sub(q.Asked).Seconds()))
 		c.SaveWith(t, journal.Entry{Kind: question.Answered, Text: r.Text, Data: map[string]string{"waited": waited}})
 		c.mailAnswer(t, q)
@@ -255,7 +292,9 @@ func (c *Change) mailAnswer(t *ticket.Ticket, q *question.Question) {
 		}
 		m := mail.Message{To: seat, Text: fmt.Sprintf("The operator has answered the question on ticket %s (%s).\n\n%s\n\nAnswer: %s\n",
 			t.ID, t.Title, q.Text, text.Clip(q.Answer.Text, question.MaxText))}
-		if t.HeldBy(seat) {
+		if t.State == ticket.Parked {
+			m.Text += fmt.Sprintf("\nThe ticket still waits for triage: `gitrig ticket reopen %[1]s` takes it on, and `gitrig ticket cancel %[1]s` declines it.\n", t.ID)
+		} else if t.HeldBy(seat) {
 			m.Ticket, m.Claim = t.ID, t.Claim
 		}
 		// A seat that has left the table or reads no mail must not cost the answer, which is on the ticket too.

@@ -70,6 +70,11 @@ const (
 	NeedsAnswer Stage = "needs-answer"
 )
 
+// Awaited says in words what ends the stage.
+func (s Stage) Awaited() string {
+	return map[Stage]string{NeedsReview: "another seat's review", NeedsRepair: "repair", NeedsAnswer: "the operator's answer"}[s]
+}
+
 // Stage says what the question waits for.
 func (q Question) Stage() Stage {
 	switch {
@@ -151,7 +156,7 @@ func (q *Question) Judge(by, digest, reason string, now time.Time) error {
 	case by == q.Asker:
 		return fault.Refused.Errorf("%s asked the question on %s, so another seat must review it", by, q.Ticket)
 	case digest != "" && digest != q.Digest():
-		return fault.Refused.Errorf("the question on %[1]s has changed since you read it: `gitrig question show %[1]s` has the new one", q.Ticket)
+		return fault.Refused.Errorf("the question on %[1]s has changed since you read it: read the new one with `gitrig question show %[1]s`, and pass its digest with --digest", q.Ticket)
 	case q.Stage() != NeedsReview && q.Review.Reason == reason:
 		return ticket.ErrAlready
 	case q.Returned != 0:

@@ -28,7 +28,7 @@ func (p *pass) routeQuestions() error {
 			continue
 		}
 		overdue = overdue || q.Overdue(p.now)
-		if name, due := q.Next(p.ableSeats(), orchestrator.Name, p.now); due && p.hold == nil {
+		if name, due := q.Next(p.ableSeats(q), orchestrator.Name, p.now); due && p.hold == nil {
 			p.write(func(c *ledger.Change) error { return giveQuestion(c, q, name) })
 		}
 	}
@@ -44,11 +44,18 @@ func (p *pass) routeQuestions() error {
 	return err
 }
 
-// ableSeats returns the seats that will read mail before long.
-func (p *pass) ableSeats() []rig.Seat {
+// ableSeats returns the seats that will read mail before long, and are not at work on another wording of the question.
+func (p *pass) ableSeats(q question.Question) []rig.Seat {
 	return slices.DeleteFunc(slices.Clone(p.live.Seats), func(row rig.Seat) bool {
 		s := p.seats[row.Name]
-		return s == nil || row.Disabled != "" || row.Provider == rig.Shell || s.Away || s.Cause == seat.ForOperator || s.State == provider.Dead
+		if s == nil || row.Disabled != "" || row.Provider == rig.Shell || s.Away || s.Cause == seat.ForOperator || s.State == provider.Dead {
+			return true
+		}
+		if !s.offerOpen() && s.Agent.State != provider.Busy {
+			return false
+		}
+		sent, err := p.view.SentForReview(row.Name)
+		return err != nil || !slices.Contains([]string{"", q.Digest()}, sent.Digest(q.Ticket))
 	})
 }
 
@@ -60,6 +67,13 @@ func giveQuestion(c *ledger.Change, seen question.Question, name string) error {
 	q, err := c.Question(t)
 	if q == nil || !q.Since().Equal(seen.Since()) || len(q.Given) != len(seen.Given) {
 		return err
+	}
+	if q.Stage() == question.NeedsReview {
+		earlier, err := c.SentForReview(name)
+		if err != nil {
+			return err
+		}
+		c.Put(question.SentPath(name), earlier.With(*q))
 	}
 	sent, err := c.Send(mail.Message{To: name, Text: q.Job(t.Title), Ticket: t.ID})
 	q.Given = append(q.Given, question.Assignment{Seat: name, At: c.Now, Message: sent.Number})

@@ -135,7 +135,7 @@ func checkSlug(slug string) *Problem {
 	case slug == None:
 		return refuse("that word means no environment", "choose another name or slug")
 	case Slugify(slug) == "":
-		return refuse("a slug needs a Latin letter or a digit", "give one such as web-tools")
+		return refuse("a slug needs a Latin letter or a digit", "give one of your own, as with --slug web-tools")
 	case !slugForm().MatchString(slug):
 		return refuse("a slug is lower-case letters and digits, joined by single hyphens", "write %s", Slugify(slug))
 	}

@@ -121,12 +121,15 @@ func (e Environment) Users(tables ...[]rig.Seat) []string {
 	return slices.Compact(names)
 }
 
-// Unused refuses, naming the seats, while any of the tables refers to the environment.
-func (e Environment) Unused(tables ...[]rig.Seat) error {
-	users := e.Users(tables...)
+// Unused refuses, naming the seats, while DEV's or LIVE's table refers to the environment.
+func (e Environment) Unused(dev, live []rig.Seat) error {
+	users := e.Users(dev, live)
 	if len(users) == 0 {
 		return nil
 	}
-	return fault.Refused.Errorf("environment %s %w by %s (%s): free each with `gitrig seats env SEAT none`, then run `gitrig install`",
-		e.Slug, ErrInUse, text.Count(len(users), "seat"), strings.Join(users, ", "))
+	remedy := "free each with `gitrig seats env SEAT none`, then run `gitrig install`"
+	if len(e.Users(dev)) == 0 {
+		remedy = "only LIVE still refers to it, so run `gitrig install` first"
+	}
+	return fault.Refused.Errorf("environment %s %w by %s (%s): %s", e.Slug, ErrInUse, text.Count(len(users), "seat"), strings.Join(users, ", "), remedy)
 }

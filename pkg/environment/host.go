@@ -32,8 +32,13 @@ func Hosts(source string, typed []string) ([]string, error) {
 	return hosts, problems.err()
 }
 
-func localOnly(cause, host string) *Problem {
-	return refuse(cause, "grant it as a local address, with its port: --allow-local %s:PORT", host)
+// localOnly suggests the grant itself where what was typed makes one, and otherwise its form.
+func localOnly(cause, typed, host string) *Problem {
+	grant, problem := parseLocal(typed)
+	if problem != nil {
+		grant = host + ":PORT"
+	}
+	return refuse(cause, "grant it as a local address, with its port: --allow-local %s", grant)
 }
 
 func parseHost(typed string) (string, *Problem) {
@@ -41,7 +46,7 @@ func parseHost(typed string) (string, *Problem) {
 		return "", problem
 	}
 	if strings.HasPrefix(typed, "[") || strings.Count(typed, ":") > 1 {
-		return "", localOnly("it is not a host's name", "[ADDRESS]")
+		return "", localOnly("it is not a host's name", typed, "[ADDRESS]")
 	}
 	name, port, hasPort := strings.Cut(typed, ":")
 	name, wild := strings.CutPrefix(name, "*.")
@@ -59,9 +64,9 @@ func parseHost(typed string) (string, *Problem) {
 	suffix, icann := publicsuffix.PublicSuffix(name)
 	switch {
 	case numericLabel().MatchString(name):
-		return "", localOnly("it is a numeric address, not a host's name", "ADDRESS")
+		return "", localOnly("it is a numeric address, not a host's name", typed, "ADDRESS")
 	case privateSuffix().MatchString(name):
-		return "", localOnly("it names this machine or a private network", name)
+		return "", localOnly("it names this machine or a private network", typed, name)
 	case wild && (!strings.Contains(name, ".") || icann && suffix == name):
 		return "", refuse("it covers a whole top-level domain", "name the site, as in *.example.%s", name)
 	case !strings.Contains(name, "."):
@@ -82,6 +87,9 @@ func checkBare(typed string) *Problem {
 		return refuse("an entry holds one host", "put each on a line of its own")
 	case !strings.ContainsAny(typed, "/@?#"):
 		return nil
+	}
+	if _, err := netip.ParsePrefix(typed); err == nil {
+		return refuse("it is a range of addresses", "grant each server with its port, as in --allow-local 10.0.0.5:5432")
 	}
 	address, cause := typed, "a tunnel is filtered by its host, so it takes no scheme, user or path"
 	if !strings.Contains(typed, "://") {

@@ -21,6 +21,8 @@ var (
 	pipFileName = pattern(`(?i)\.(whl|egg|zip|tar|tgz|tbz|txz|tlz|tar\.(gz|bz2|xz|lz|lzma|zst)|txt|toml)$`)
 )
 
+var installCommand = pattern(`^(?:uv +)?(?:pip3?|uv|npm|pnpm|yarn|poetry) +(?:install|add|i) `)
+
 // checkSpec refuses what no package manager may be given.
 func checkSpec(spec string) *Problem {
 	switch {
@@ -30,6 +32,8 @@ func checkSpec(spec string) *Problem {
 		return refuse("it is an installer's option, not a package", "list the packages themselves, one a line")
 	case strings.ContainsFunc(spec, func(r rune) bool { return r > '~' || unicode.IsControl(r) && r != '\t' }):
 		return refuse("it holds a character that is not plain ASCII", "type it again, without pasting")
+	case installCommand().MatchString(spec):
+		return refuse("it is a command, not a package", "give only the package, one a line, without `%s`", strings.TrimSpace(installCommand().FindString(spec)))
 	case strings.ContainsAny(spec, "&$`\\{}#?%"):
 		return refuse("it holds shell characters or a comment", "give only the package's name and version")
 	}
@@ -107,6 +111,8 @@ func parsePipClause(name, clause string) (string, *Problem) {
 		return "", refuse("the version has no operator", "write %s==%s", name, version)
 	case operator == "":
 		return "", refuse("only a version constraint may follow the name", "put one package on each line, such as %s>=1.0", name)
+	case parsed == nil && strings.ContainsAny(version, "<>=") && strings.Contains(version, " "):
+		return "", refuse("constraints are joined by commas", "write it like %s>=1.2,<2", name)
 	case parsed == nil && !prefix:
 		return "", refuse("an operator must be followed by a version that pip accepts", "write %s alone for the latest, or a version such as %s==1.2.3", name, name)
 	}
@@ -119,7 +125,7 @@ func parsePipClause(name, clause string) (string, *Problem) {
 	}
 	switch {
 	case prefix && !exact:
-		return "", refuse(".* goes only with == and !=", "write %s==%s", name, version)
+		return "", refuse(".* goes only with == and !=", "write %s>=%s or %s==%s", name, strings.TrimSuffix(version, ".*"), name, version)
 	case prefix:
 	case parsed[2] != "" && !exact && operator != "===":
 		return "", refuse("a local version goes only with == and !=", "write %s==%s", name, version)

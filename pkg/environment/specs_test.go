@@ -46,21 +46,21 @@ func TestRefusals(t *testing.T) {
 		"pip": {
 			"-e .": "option", "./tool": "file", "tool.ZIP": "file", "tool.tar.xz[a]": "file", "tool==1+a.whl": "file", "requirements.txt": "file",
 			"git+https://example.org/a": "URL", "flask=3": "flask==3", "flask@3": "flask==3", "flask 3": "flask==3", "rich^13": "rich>=13",
-			"a b": "each line", "a,b": "each line", "a>file": "version", "a>=1,": "each line", "a>=1 <2": "version", "a>=1.*": "a==1.*", "a>=1+x": "local",
+			"a b": "each line", "a,b": "each line", "a>file": "version", "a>=1,": "each line", "a>=1 <2": "commas", "a>=1.*": "a>=1 or a==1.*", "a>=1+x": "local",
 			"a~=5": "a~=5.0", "a[]": "extra", "a[b": "constraint", "a==": "version", "a()": "constraint", "a; os_name=='nt'": "such as a", "$(id)": "shell",
-			"a|b": "constraint", "flаsk": "ASCII", "_a": "name", strings.Repeat("a", MaxSpec+1): "longer",
+			"a|b": "constraint", "pip install a": "without `pip install`", "flаsk": "ASCII", "_a": "name", strings.Repeat("a", MaxSpec+1): "longer",
 		},
 		"npm": {
 			"-g": "option", ".": "file", "a.tgz": "file", "a.tar@1": "file", "a/b": "repository", "a@b/c": "repository", "@scope": "name", "@scope/../a": "name",
 			"a@": "version", "a@1.2.3.4": "version", "a@1.x.3": "version", "a@>latest": "version", "a@>=1 <2": "plain range", "a@1||2": "plain range",
 			"vite==5": "vite@5", "vite>=5": "vite@>=5", "a@==5": "a@5", "a@npm:-g": "name", "a@npm:b@file:c": "file", "a@npm:b@npm:c": "file", "a@1@npm:b": "alias",
-			"Favicon.ico": "reserves", "_a": "name", "a;b": "follow",
+			"Favicon.ico": "reserves", "_a": "name", "a;b": "follow", "npm i a": "command",
 		},
 		"host": {
 			"https://example.org/": "write example.org", "*": "wildcard", "*example.org": "wildcard", "*.co.uk": "top-level", "*.example": "top-level",
 			"bücher.example": "xn--bcher-kva.example", "10.0.0.1": "--allow-local", "0x7f.0x1": "numeric", "2130706433": "numeric", "printer.local": "private",
 			"a.org,b.org": "one host", ".example.org": "empty label", "-a.org": "hyphens", "a_b.org": "hyphens", "a.org:": "port", "a.org:0": "port", "a.org:+1": "port",
-			strings.Repeat("a.", 126) + "org": "longer",
+			strings.Repeat("a.", 126) + "org": "longer", "10.0.0.0/8": "range", "localhost:8080": "--allow-local localhost:8080", "[::1]:80": "--allow-local [::1]:80",
 		},
 		"local": {
 			"127.0.0.1": "ADDRESS:PORT", ":80": "ADDRESS:PORT", "0.0.0.0:80": "unspecified", "169.254.0.9:80": "link-local", "[fe80::1]:80": "link-local",

@@ -9,6 +9,8 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"gitrig/pkg/clock"
 	"gitrig/pkg/ledger"
 	"gitrig/pkg/notice"
@@ -133,13 +135,19 @@ func Load(l *ledger.Ledger) (*Inbox, error) {
 		return nil, err
 	}
 	s := &survey{Inbox: Inbox{NeedsYou: []Item{}, AgentReview: []Item{}, Deferred: []Item{}, Following: []Item{}, Blocked: []Cause{}}}
-	if s.reading, err = read(view); err != nil {
-		return nil, err
+	// The first frame waits for both the index and the records, so they are read side by side.
+	var index errgroup.Group
+	index.Go(func() (err error) {
+		s.graph, err = readGraph(view)
+		return err
+	})
+	if s.reading, err = read(view); err == nil {
+		err = s.readAsked()
 	}
-	if s.live, err = l.Live(); err != nil {
-		return nil, err
+	if err == nil {
+		s.live, err = l.Live()
 	}
-	if s.graph, err = readGraph(view); err != nil {
+	if err := cmp.Or(index.Wait(), err); err != nil {
 		return nil, err
 	}
 	s.searchable = sync.OnceValue(s.graph.searchable)

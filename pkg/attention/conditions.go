@@ -3,11 +3,13 @@ package attention
 import (
 	"slices"
 
+	"gitrig/pkg/desk"
 	"gitrig/pkg/foreman"
 	"gitrig/pkg/landing"
 	"gitrig/pkg/ledger"
 	"gitrig/pkg/notice"
 	"gitrig/pkg/question"
+	"gitrig/pkg/rig"
 	"gitrig/pkg/seat"
 	"gitrig/pkg/ticket"
 )
@@ -39,6 +41,12 @@ func (g *graph) landingIn(project string) []int32 {
 	return g.in(func(t ticket.Summary) bool { return t.Project == project }, ledger.Landing)
 }
 
+// unstarted returns the tickets that wait for a seat to begin a turn on them, which a hold on the whole rig forbids.
+func (g *graph) unstarted() []int32 {
+	untold := func(t ticket.Summary) bool { return t.Seat == "" || t.Told != t.Claim }
+	return append(g.in(untold, ledger.Building, ledger.InReview), g.in(nil, ledger.Ready)...)
+}
+
 func stopsLanding(n notice.Notice) bool {
 	return n.Kind == landing.NoticeRedTarget || n.Kind == landing.NoticeRefused || n.Kind == landing.NoticeStalled
 }
@@ -50,12 +58,9 @@ func (s *survey) stoppedBy(n notice.Notice) []int32 {
 	case stopsLanding(n):
 		return s.graph.landingIn(n.Subject)
 	case n.Kind == foreman.RigHeld:
-		return s.graph.in(nil, ledger.Ready)
+		return s.graph.unstarted()
 	case n.Kind == foreman.AccountHeld:
-		return s.graph.in(func(t ticket.Summary) bool {
-			row, err := s.live.Seat(t.Seat)
-			return err == nil && foreman.AccountOf(row) == n.Subject
-		}, ledger.Building, ledger.InReview)
+		return s.needingAccount(n.Subject)
 	case known && s.graph.nodes[at].queue != "":
 		return []int32{at}
 	case n.Seat != "":
@@ -64,24 +69,56 @@ func (s *survey) stoppedBy(n notice.Notice) []int32 {
 	return nil
 }
 
-// holds adds the pause or the drain, which stops the tickets that are ready.
+// needingAccount returns the tickets that a held account stops: those that its seats have, and those that wait
+// for a type of desk of which it has one and no working account has any.
+func (s *survey) needingAccount(account string) []int32 {
+	wanted, served := map[rig.SeatType]bool{}, map[rig.SeatType]bool{}
+	for _, row := range s.live.Seats {
+		held := notice.Cause{Kind: foreman.AccountHeld, Subject: foreman.AccountOf(row)}
+		switch {
+		case row.Disabled != "":
+		case held.Subject == account:
+			wanted[row.Type] = true
+		case !slices.ContainsFunc(s.notices, func(n notice.Notice) bool { return n.Cause == held }):
+			served[row.Type] = true
+		}
+	}
+	stops := func(role rig.SeatType) bool { return wanted[role] && !served[role] }
+	stopped := s.graph.in(func(t ticket.Summary) bool {
+		if row, err := s.live.Seat(t.Seat); t.Seat != "" {
+			return err == nil && foreman.AccountOf(row) == account
+		}
+		role := desk.RoleFor(t)
+		if role == rig.Integrator { // a builder stands in for one that is away
+			return !served[role] && !served[rig.Builder] && (wanted[role] || wanted[rig.Builder])
+		}
+		return stops(role)
+	}, ledger.Building, ledger.InReview)
+	if stops(rig.Builder) {
+		stopped = append(stopped, s.graph.in(nil, ledger.Ready)...)
+	}
+	return stopped
+}
+
+// holds adds the pause or the drain.
 func (s *survey) holds() error {
 	hold, err := s.view.Held()
 	if hold != nil {
 		cause := Cause{Key: "hold-" + string(hold.Kind), Title: hold.String(), Status: "set by the operator", Owner: ledger.Operator.Name, Changed: hold.Since}
-		s.condition(cause, s.graph.in(nil, ledger.Ready))
+		s.condition(cause, s.graph.unstarted())
 	}
 	return err
 }
 
-// waits adds what the tick has explained and no notice tells, one cause for each reason.
-// A ticket's turn in a line is no cause.
+// waits adds what only the operator can end and no notice tells, one cause for each reason that the tick gave.
+// A ticket's turn in a line, or a gate that runs, is no cause.
 func (s *survey) waits(waits []seat.Wait) {
 	stopped := map[string][]int32{}
 	for _, wait := range waits {
 		at, known := s.graph.byID[wait.Ticket]
 		switch {
-		case known && wait.NeedsOperator && s.graph.nodes[at].queue != ledger.Parked:
+		case !wait.NeedsOperator:
+		case known && s.graph.nodes[at].queue != ledger.Parked:
 			stopped[wait.Reason] = append(stopped[wait.Reason], at)
 		case wait.Ticket == "" && !slices.ContainsFunc(s.notices, func(n notice.Notice) bool { return stopsLanding(n) && n.Subject == wait.Project }):
 			stopped[wait.Reason] = append(stopped[wait.Reason], s.graph.landingIn(wait.Project)...)

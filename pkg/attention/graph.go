@@ -15,6 +15,7 @@ import (
 type graph struct {
 	nodes []node
 	byID  map[string]int32
+	links int
 }
 
 type node struct {
@@ -78,6 +79,7 @@ func (g *graph) add(n node) int32 {
 func (g *graph) link(from, to int32) {
 	g.nodes[from].holds = append(g.nodes[from].holds, to)
 	g.nodes[to].stopped = true
+	g.links++
 }
 
 func (g *graph) summary(at int32) ticket.Summary {
@@ -125,21 +127,37 @@ func (g *graph) components() (order, group []int32) {
 // reach counts for each source the other nodes that wait for it, however indirectly. A search from each source
 // would cost sources times links, so one sweep carries 64 of them as the bits of a word.
 func (g *graph) reach(sources, order, group []int32) []int {
+	// The sweep runs many times, so it gets the links in one array, between nodes numbered in its own order.
+	// The nodes of a group follow each other and share the number of the first.
+	last := int32(len(order) - 1)
+	number := make([]int32, len(order))
+	for i, at := range order {
+		number[group[at]] = last - int32(i)
+	}
+	type step struct{ from, end int32 }
+	steps, targets := make([]step, 0, len(order)), make([]int32, 0, g.links)
+	for _, at := range slices.Backward(order) {
+		for _, next := range g.nodes[at].holds {
+			targets = append(targets, number[group[next]])
+		}
+		steps = append(steps, step{number[group[at]], int32(len(targets))})
+	}
 	counts := make([]int, 0, len(sources))
 	carried := make([]uint64, len(g.nodes))
 	for batch := range slices.Chunk(sources, 64) {
 		clear(carried)
 		for bit, source := range batch {
-			carried[group[source]] |= 1 << bit
+			carried[number[group[source]]] |= 1 << bit
 		}
 		var digits [32]uint64 // digits[k] holds binary digit k of each source's count
-		for _, at := range slices.Backward(order) {
-			word := carried[group[at]]
-			if word == 0 {
+		start := int32(0)
+		for _, step := range steps {
+			word, held := carried[step.from], targets[start:step.end]
+			if start = step.end; word == 0 {
 				continue
 			}
-			for _, next := range g.nodes[at].holds {
-				carried[group[next]] |= word
+			for _, next := range held {
+				carried[next] |= word
 			}
 			for k := 0; word != 0; k++ {
 				digits[k], word = digits[k]^word, digits[k]&word

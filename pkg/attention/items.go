@@ -45,6 +45,16 @@ func (r *reading) ticket(id string) (t *ticket.Ticket, err error) {
 	return r.tickets[id], err
 }
 
+// readAsked reads the tickets that have questions.
+func (r *reading) readAsked() error {
+	for id := range r.questions {
+		if _, err := r.ticket(id); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // item returns the waiting item with a key, as it is now.
 func (r *reading) item(key string) (Item, error) {
 	if i := slices.IndexFunc(r.notices, func(n notice.Notice) bool { return n.ID() == key }); i >= 0 {

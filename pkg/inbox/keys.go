@@ -90,6 +90,7 @@ var (
 	keyCheck = key{"enter", "Enter", "check", "check the queue; show the answer, the error and the present state"}
 	keyRetry = key{"R", "R", "retry", "check again, and send it if the ticket is unchanged and still waits"}
 	keyGo    = key{"g", "g", "ticket", "open the ticket, or its one successor"}
+	keyReuse = key{"C", "C", "copy answer", "copy the answer, as for a question that has changed"}
 	keyDrop  = key{"x", "x", "drop", "drop the local copy, and nothing else"}
 
 	keySend    = key{"enter ctrl+s", "Enter", "send", "send the text"}
@@ -123,7 +124,7 @@ func (h *help) draw(m *model, f *frame, r rect) {
 		section("Seats", keyAttach)
 		section("A ticket's view", keyNextPart, keyPrevPart, keyPart)
 		section("Links", keyPreview, keyBrowse, keyReload, keyToLinks)
-		section("Retained answers", keyCheck, keyRetry, keyGo, keyDrop)
+		section("Retained answers", keyCheck, keyRetry, keyGo, keyReuse, keyDrop)
 		section("In an editor", keySend, keyNewline, keyFile, keyLeave, keyEditing)
 	})
 }

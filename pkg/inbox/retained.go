@@ -78,6 +78,7 @@ func (s *retained) keys(m *model) []binding {
 		keyDrop.runs(func() tea.Cmd {
 			return m.act("Dropped the local copy. The ticket is untouched.", func() error { return r.Drop(m.ledger.Home) })
 		}),
+		keyReuse.runs(func() tea.Cmd { return m.copy("the answer", r.Answer) }),
 		keyRetained.does(m.pop),
 	}, m.copyKey(r.Key), s.browser.keys())
 }

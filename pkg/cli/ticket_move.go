@@ -1,10 +1,12 @@
 package cli
 
 import (
+	"context"
 	"os"
 
 	"github.com/spf13/cobra"
 
+	"gitrig/pkg/control"
 	"gitrig/pkg/landing"
 	"gitrig/pkg/ledger"
 	"gitrig/pkg/seat"
@@ -23,9 +25,9 @@ func ticketMoves(a *app) []*cobra.Command {
 		ticketSubmit(a),
 		ticketApprove(a),
 		a.move("reject ID TEXT|-", "Return a submission to its builder, saying what must change", "k3f9xq 'list.go:40 drops the error'", cobra.ExactArgs(2),
-			func(on ledger.On, text string) ledger.Request { return ledger.Reject{On: on, Reason: text} }),
+			func(on ledger.On, text string) ledger.Request { return ledger.Reject{On: on, Reason: text} }, checkWasShown),
 		a.move("close ID TEXT|-", "End a ticket that needs no commit; a desk's close is reviewed", "k3f9xq 'Already fixed on main'", cobra.ExactArgs(2),
-			func(on ledger.On, text string) ledger.Request { return ledger.Close{On: on, Reason: text} }),
+			func(on ledger.On, text string) ledger.Request { return ledger.Close{On: on, Reason: text} }, seat.CheckNothingToSubmit),
 		handoff,
 		a.move("cancel ID [TEXT]", "End a ticket without its work", "k3f9xq", cobra.RangeArgs(1, 2),
 			func(on ledger.On, text string) ledger.Request { return ledger.Cancel{On: on, Reason: text} }),
@@ -34,8 +36,18 @@ func ticketMoves(a *app) []*cobra.Command {
 	}
 }
 
+// cloneCheck refuses a move that a seat's own clone shows to be a mistake.
+type cloneCheck func(ctx context.Context, l *ledger.Ledger, name string, t ticket.Summary) error
+
+func checkWasShown(_ context.Context, l *ledger.Ledger, name string, t ticket.Summary) error {
+	if t.State != ticket.Review || !t.HeldBy(name) {
+		return nil // the ticket's own rules have the better answer
+	}
+	return seat.CheckCloneIsOn(l.Home, name, t)
+}
+
 // move builds a verb whose arguments are a ticket and perhaps one text.
-func (a *app) move(use, short, example string, args cobra.PositionalArgs, request func(ledger.On, string) ledger.Request) *cobra.Command {
+func (a *app) move(use, short, example string, args cobra.PositionalArgs, request func(ledger.On, string) ledger.Request, checks ...cloneCheck) *cobra.Command {
 	cmd := &cobra.Command{Use: use, Short: short, Args: args}
 	cmd.Example = "  gitrig ticket " + cmd.Name() + " " + example
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -43,9 +55,30 @@ func (a *app) move(use, short, example string, args cobra.PositionalArgs, reques
 		if err != nil {
 			return err
 		}
+		for _, check := range checks {
+			if err := a.checkOwnClone(cmd.Context(), args[0], check); err != nil {
+				return err
+			}
+		}
 		return a.doOn(cmd, args[0], func(on ledger.On) ledger.Request { return request(on, text) })
 	}
 	return cmd
+}
+
+// checkOwnClone runs a check inside a seat. The operator is taken at their word.
+func (a *app) checkOwnClone(ctx context.Context, id string, check cloneCheck) error {
+	if insideSeat() == "" {
+		return nil
+	}
+	l, view, err := a.view("")
+	if err != nil {
+		return err
+	}
+	t, err := view.Ticket(id)
+	if err != nil {
+		return err
+	}
+	return check(ctx, l, insideSeat(), t.Summary)
 }
 
 func ticketApprove(a *app) *cobra.Command {
@@ -56,16 +89,17 @@ func ticketApprove(a *app) *cobra.Command {
 			return landing.OperatorApproval{Approve: request}
 		}
 		return request
-	})
+	}, checkWasShown)
 	cmd.Flags().StringVar(&commit, "commit", "", "refuse unless this is the submitted `commit`")
 	return cmd
 }
 
 func ticketClaim(a *app) *cobra.Command {
 	return &cobra.Command{
-		Use:     "claim ID",
-		Short:   "Take a ticket that no one holds",
-		Long:    "Take a ticket that no one holds. Of several who claim at once, exactly one wins and the rest exit 4.\nInside a seat, the seat's clone is made ready for the ticket.",
+		Use:   "claim ID",
+		Short: "Take a ticket that no one holds",
+		Long: "Take a ticket that no one holds. Of several who claim at once, exactly one wins and the rest exit 4.\n" +
+			"Inside a seat, or with --as while the rig is down, the seat's clone is made ready for the ticket if it has one that is free.",
 		Example: "  gitrig ticket claim k3f9xq --as build-claude",
 		Args:    cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -73,17 +107,44 @@ func ticketClaim(a *app) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			inside := insideSeat() != "" && seat.HasClones(l.Home, actor.Name)
-			reply, err := l.Do(cmd.Context(), actor, ledger.Claim{On: ledger.On{ID: args[0]}, Knowing: inside})
-			if err == nil && inside {
+			prepare, occupying, err := claimantPrepares(l, actor, args[0])
+			if err != nil {
+				return err
+			}
+			reply, err := l.Do(cmd.Context(), actor, ledger.Claim{On: ledger.On{ID: args[0]}, Knowing: prepare && !actor.ByOperator})
+			if err == nil && prepare {
 				_, err = seat.PrepareClaimed(cmd.Context(), l, actor.Name, reply.ID)
 			}
-			if err == nil {
-				a.say("%s", reply.Text)
+			if err != nil {
+				return err
 			}
-			return err
+			if a.say("%s", reply.Text); occupying != "" {
+				a.progress("The clone stays on ticket %s. Once that is finished, claim %s again or wait to be handed it.", occupying, reply.ID)
+			}
+			return nil
 		},
 	}
+}
+
+// claimantPrepares reports whether a claim makes the seat's clone ready itself, or else which ticket is in its way.
+// For the operator, a running tick does it.
+func claimantPrepares(l *ledger.Ledger, actor ledger.Actor, id string) (prepare bool, occupying string, err error) {
+	if !actor.IsSeat() || !seat.HasClones(l.Home, actor.Name) {
+		return false, "", nil
+	}
+	if _, up := control.Wanted(l.Home); up && actor.ByOperator {
+		return false, "", nil
+	}
+	view, err := l.View()
+	if err != nil {
+		return false, "", err
+	}
+	t, err := view.Ticket(id)
+	if err != nil {
+		return false, "", err
+	}
+	occupying, err = seat.Occupying(l.Home, view, actor.Name, t.Summary)
+	return occupying == "", occupying, err
 }
 
 func ticketSubmit(a *app) *cobra.Command {
@@ -92,7 +153,8 @@ func ticketSubmit(a *app) *cobra.Command {
 		Use:   "submit ID",
 		Short: "Push your work on a ticket and put it up for review",
 		Long: "Push your work on a ticket and put it up for review. A seat submits the HEAD of its clone, and the operator\n" +
-			"that of the repository in the working directory. Uncommitted changes are refused.",
+			"that of the repository in the working directory. With --as it is the seat's clone, or the working directory\n" +
+			"if the seat has none. Uncommitted changes are refused.",
 		Example: "  gitrig ticket submit k3f9xq",
 		Args:    cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -114,6 +176,11 @@ func ticketSubmit(a *app) *cobra.Command {
 			}
 			if err := t.CheckSubmitter(ticket.Actor{Name: actor.Name, Claim: on.Claim}); err != nil {
 				return err
+			}
+			if actor.IsSeat() && !actor.ByOperator {
+				if err := seat.CheckCloneIsOn(l.Home, actor.Name, t.Summary); err != nil {
+					return err
+				}
 			}
 			dir, err := os.Getwd()
 			if err != nil {

@@ -64,7 +64,7 @@ func waitCommand(a *app) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return watch.Tickets(cmd.Context(), l, ids, timeout, a.narrate)
+			return watch.Tickets(cmd.Context(), l, insideSeat(), ids, timeout, a.narrate)
 		},
 	}
 	cmd.Flags().DurationVar(&timeout, "timeout", 0, "give up after this long, such as 60s (default: never)")

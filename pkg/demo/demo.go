@@ -63,7 +63,7 @@ func Run(ctx context.Context, audience Audience) (log string, err error) {
 	if err := fileTickets(l, audience); err != nil {
 		return "", err
 	}
-	if err := watch.Tickets(ctx, l, nil, patience, audience.Move); err != nil {
+	if err := watch.Tickets(ctx, l, "", nil, patience, audience.Move); err != nil {
 		return "", err
 	}
 	return project.Run(ctx, "log", "--reverse", "--format=%h  %s (%an)", "main")

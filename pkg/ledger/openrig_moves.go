@@ -27,7 +27,7 @@ type UpdateItem struct {
 	Knowing bool
 }
 
-// Apply sends an item that is done with commits to review, and closes one that has none.
+// Apply sends an item that is done with commits to review, and closes one that has none as `ticket close` would.
 func (r UpdateItem) Apply(c *Change) (Reply, error) {
 	item, t, by, err := r.load(c)
 	if err != nil {
@@ -58,7 +58,7 @@ func (r UpdateItem) Apply(c *Change) (Reply, error) {
 	case r.State.Active():
 		err = r.take(c, t, &item)
 	default:
-		err = r.finish(c, t, &item)
+		err = r.finish(c, t, by, &item)
 	}
 	item.State = r.State
 	c.putItem(item)
@@ -113,7 +113,7 @@ func (r UpdateItem) resolve(c *Change, t *ticket.Ticket, item *openrig.Item) err
 	return c.unblock(t, r.Decision)
 }
 
-func (r UpdateItem) finish(c *Change, t *ticket.Ticket, item *openrig.Item) error {
+func (r UpdateItem) finish(c *Change, t *ticket.Ticket, by ticket.Actor, item *openrig.Item) error {
 	if r.State != openrig.Done && !r.State.Abandoned() {
 		return fault.Invalid.Errorf("--state %s: to pass an item on, use `rig queue handoff %s --to SEAT`", r.State, item.ID)
 	}
@@ -134,10 +134,20 @@ func (r UpdateItem) finish(c *Change, t *ticket.Ticket, item *openrig.Item) erro
 	case r.Commit != "":
 		_, err := Submit{On: On{ID: t.ID}, Commit: r.Commit}.Apply(c)
 		return err
-	default:
-		defer c.Save(t, journal.TicketClosed, why)
-		return t.Close(ticket.Actor{}, why)
 	}
+	live, err := c.Live()
+	if err != nil {
+		return err
+	}
+	// An imported team need not have a reviewer, and its items must still end.
+	mayReview := func(s rig.Seat) bool {
+		return s.Type == rig.Reviewer && s.Disabled == "" && !slices.Contains(t.Writers, s.Name)
+	}
+	if !by.Type.IsDesk() || !slices.ContainsFunc(live.Seats, mayReview) {
+		by = ticket.Actor{}
+	}
+	defer c.Save(t, journal.TicketClosed, why)
+	return t.Close(by, why)
 }
 
 // HandOffItem ends an item, and makes the next one on the same ticket.

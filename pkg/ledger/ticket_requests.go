@@ -13,6 +13,7 @@ import (
 	"gitrig/pkg/journal"
 	"gitrig/pkg/mirror"
 	"gitrig/pkg/rig"
+	"gitrig/pkg/text"
 	"gitrig/pkg/ticket"
 )
 
@@ -193,9 +194,10 @@ type Handoff struct {
 	why      string
 }
 
-// Apply keeps the note on the ticket for its next holder.
+// Apply keeps the note on the ticket for its next holder. A ticket that desks keep passing on is parked,
+// as each hand-over costs a turn.
 func (r Handoff) Apply(c *Change) (Reply, error) {
-	return r.saving(c, journal.TicketHandedOff, cmp.Or(r.why, r.Note), func(t *ticket.Ticket, by ticket.Actor) error {
+	return r.Move(c, func(t *ticket.Ticket, by ticket.Actor) error {
 		to, err := c.moverNamed(r.To)
 		if err != nil {
 			return err
@@ -205,7 +207,19 @@ func (r Handoff) Apply(c *Change) (Reply, error) {
 				return err
 			}
 		}
-		return cmp.Or(c.CheckAvailable(to.Name, t), t.Handoff(by, to))
+		returns := t.Returns
+		if err := cmp.Or(c.CheckAvailable(to.Name, t), t.Handoff(by, to)); err != nil {
+			return err
+		}
+		c.Save(t, journal.TicketHandedOff, cmp.Or(r.why, r.Note))
+		if t.Returns == returns {
+			return nil
+		}
+		live, err := c.Live()
+		if err != nil || live.Limits.Attempts <= 0 || t.Returns < live.Limits.Attempts {
+			return err
+		}
+		return c.Park(t, ticket.ForRepair, fmt.Sprintf("it was passed on or sent back %s, the most that limits.attempts allows", text.Count(t.Returns, "time")))
 	})
 }
 

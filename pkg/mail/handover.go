@@ -15,6 +15,8 @@ type Site struct {
 	Target string // the project's target branch
 	// Continues is set when the branch already has work on it.
 	Continues bool
+	// Behind is set when that work may have been started before the ticket's prerequisites landed.
+	Behind bool
 }
 
 // The most that a hand-over quotes, so that a long history does not cost a seat its context.
@@ -85,6 +87,9 @@ func task(t *ticket.Ticket, site Site) string {
 		job = fmt.Sprintf("%s is on branch %s. Run `git rebase origin/%s` and resolve it, keeping what both sides meant.", site.Clone, t.Branch(), site.Target)
 	case t.Returned == ticket.RedGate:
 		job = fmt.Sprintf("%s is on branch %s. The gate ran on top of origin/%s, so rebase onto it, fix the failure and commit.", site.Clone, t.Branch(), site.Target)
+	case site.Behind:
+		job = fmt.Sprintf("%s is on branch %s, with the work so far (see `git status` and `git log`). It may lack what this ticket comes after, so first run `git rebase --autostash origin/%s`. Go on from there and commit.",
+			site.Clone, t.Branch(), site.Target)
 	case site.Continues:
 		job = fmt.Sprintf("%s is on branch %s, for origin/%s, with the work so far (see `git status` and `git log`). Go on from there and commit.", site.Clone, t.Branch(), site.Target)
 	default:

@@ -61,7 +61,8 @@ func ServeGit(ctx context.Context, repo git.Repo, in io.Reader, out, errs io.Wri
 }
 
 // PushWork sends the actor's work on a ticket to the mirror, as the ticket's branch, and returns the commit.
-// A seat's work is in its clone; the operator's is in dir. With no revision it is HEAD, and must all be committed.
+// A seat's work is in its clone; the operator's is in dir, also when acting for a seat that has no clone.
+// With no revision it is HEAD, and must all be committed.
 func PushWork(ctx context.Context, l *ledger.Ledger, actor ledger.Actor, t ticket.Summary, dir, revision string) (string, error) {
 	live, err := l.Live()
 	if err != nil {
@@ -72,7 +73,7 @@ func PushWork(ctx context.Context, l *ledger.Ledger, actor ledger.Actor, t ticke
 		return "", err
 	}
 	repo := git.Repo{Dir: dir, Env: []string{"GIT_CEILING_DIRECTORIES="}}
-	if actor.IsSeat() {
+	if actor.IsSeat() && !actor.ByOperator {
 		repo = git.At(l.Home.Clone(actor.Name, m.Name))
 	}
 	if actor.ByOperator {
@@ -83,9 +84,11 @@ func PushWork(ctx context.Context, l *ledger.Ledger, actor ledger.Actor, t ticke
 		if err != nil {
 			return "", err
 		}
-		repo = clone.Repo
+		if clone.Exists() || dir == "" {
+			repo = clone.Repo
+		}
 	}
-	commit, err := committed(ctx, repo, revision)
+	commit, err := committed(ctx, repo, m, t, revision)
 	if err != nil {
 		return "", err
 	}
@@ -102,7 +105,7 @@ func PushWork(ctx context.Context, l *ledger.Ledger, actor ledger.Actor, t ticke
 	return commit, Clone{Repo: repo, Mirror: m}.Keep(ctx, map[string]string{branch: commit})
 }
 
-func committed(ctx context.Context, repo git.Repo, revision string) (string, error) {
+func committed(ctx context.Context, repo git.Repo, m mirror.Mirror, t ticket.Summary, revision string) (string, error) {
 	if revision != "" {
 		commit, err := repo.Resolve(ctx, revision)
 		if err == nil && commit == "" {
@@ -119,7 +122,7 @@ func committed(ctx context.Context, repo git.Repo, revision string) (string, err
 	case !w.Clean() || w.Head == "":
 		return "", fault.Refused.Errorf("%s has changes that are not committed (see `git status`): commit them, remove them, or leave them out with --commit HEAD", repo.Dir)
 	}
-	return w.Head, nil
+	return w.Head, checkBranch(ctx, repo, m, w, t)
 }
 
 // PrepareVerb is the call by which a confined seat has its clone made ready for a ticket that it claimed.

@@ -14,6 +14,8 @@ import (
 	"gitrig/pkg/git"
 	"gitrig/pkg/journal"
 	"gitrig/pkg/ledger"
+	"gitrig/pkg/mirror"
+	"gitrig/pkg/ticket"
 )
 
 // Work is the state of a work tree.
@@ -211,8 +213,16 @@ func (c Clone) saveAs(ctx context.Context, w Work, checkpoint bool) ([]string, e
 			return nil, err
 		}
 	}
+	unsaved := !w.Clean() || slices.Contains(missing, w.Head)
+	// Work that is all pushed gets its ref too, or the next builder would go on from an older one.
+	var pushed bool
+	if resumable && !unsaved {
+		if pushed, err = c.pushedNotSubmitted(ctx, claim, w.Head); err != nil {
+			return nil, err
+		}
+	}
 	refs := map[string]string{}
-	if unsaved := !w.Clean() || slices.Contains(missing, w.Head); unsaved || earlier != "" {
+	if unsaved || pushed || earlier != "" {
 		snapshot, err := c.snapshot(ctx, w)
 		if err != nil {
 			return nil, err
@@ -235,6 +245,13 @@ func (c Clone) saveAs(ctx context.Context, w Work, checkpoint bool) ([]string, e
 		refs[ref], made = commit, append(made, ref)
 	}
 	return made, c.Keep(ctx, refs)
+}
+
+// pushedNotSubmitted reports whether head is the tip of the ticket's branch in the mirror, and is no submission.
+func (c Clone) pushedNotSubmitted(ctx context.Context, claim Claim, head string) (bool, error) {
+	branch := "refs/heads/" + ticket.BranchPrefix + claim.Ticket
+	refs, err := c.Mirror.Run(ctx, "for-each-ref", "--format=%(refname)", "--points-at", head, branch, mirror.SubmittedRefs+claim.Ticket+"/")
+	return refs == branch, err
 }
 
 // SavedRef names the ref for a commit that is taken out of a seat's clone.

@@ -36,6 +36,8 @@ func (s Summary) Where() string {
 		return "in review with " + s.Seat
 	case s.State == Review:
 		return "waiting for review"
+	case s.State == Landing && len(s.Waiting) > 0:
+		return "approved, and waiting for " + strings.Join(s.Waiting, ", ")
 	case s.State == Open && !s.Ready():
 		return "waiting for " + strings.Join(s.Waiting, ", ")
 	}
@@ -94,6 +96,8 @@ func (t *Ticket) Take(by Actor) error {
 		return ErrAlready
 	case t.Seat != "" || !t.Ready() && t.State != Building && t.State != Review:
 		return t.refuse("it cannot be claimed; `gitrig ticket list --ready` shows what can")
+	case t.State != Review && by.Type == rig.Reviewer && !by.ByOperator:
+		return t.refuse("%s is a reviewer, and claims only what is in review", by.Name)
 	}
 	return t.giveTo(by)
 }
@@ -132,11 +136,16 @@ func (t *Ticket) Handoff(by, to Actor) error {
 		return t.refuse("only a ticket that is ready, being built or in review can be handed off")
 	case t.Seat == to.Name:
 		return ErrAlready
+	case t.State != Review && to.Type == rig.Reviewer && !by.Directs():
+		return t.refuse("%s is a reviewer, and would have to build it: `gitrig ticket submit %s` puts your work up for review", to.Name, t.ID)
 	}
 	if t.State == Review && to.Name != "" {
 		if err := t.checkReviewer(to); err != nil {
 			return err
 		}
+	}
+	if !by.Directs() && !by.ByOperator {
+		t.Returns++
 	}
 	t.takeFromHolder()
 	switch {
@@ -157,14 +166,16 @@ func (t *Ticket) Renew() { t.pass(t.State, t.Seat) }
 func (t *Ticket) Shelve() { t.pass(Open, "") }
 
 // CheckSubmitter refuses an actor who may not submit the ticket. Its builder may submit anew until it lands.
-func (t *Ticket) CheckSubmitter(by Actor) error {
+func (t *Ticket) CheckSubmitter(by Actor) error { return t.checkBuilder(by, "submit") }
+
+func (t *Ticket) checkBuilder(by Actor, verb string) error {
 	if (t.State == Review || t.State == Landing) && t.Builder == by.Name {
 		return nil
 	}
 	if t.State != Building {
-		return t.refuse("only its builder can submit it, after claiming it")
+		return t.refuse("only its builder can %s it, after claiming it", verb)
 	}
-	return t.checkHolder(by, "submit")
+	return t.checkHolder(by, verb)
 }
 
 // Submit puts a commit up for review, voiding any approval of an earlier one.
@@ -175,13 +186,13 @@ func (t *Ticket) Submit(by Actor, commit string) error {
 	if err := t.CheckSubmitter(by); err != nil {
 		return err
 	}
+	t.SubmittedUnder = t.Claim
 	t.putUp(commit, "")
 	return nil
 }
 
 func (t *Ticket) putUp(commit, closing string) {
 	t.Commit, t.Closing, t.Approval, t.Returned = commit, closing, nil, ""
-	t.SubmittedUnder = t.Claim
 	t.pass(Review, "")
 }
 
@@ -197,8 +208,12 @@ func (t *Ticket) Close(by Actor, reason string) error {
 		t.Commit, t.Closing, t.Approval = "", reason, nil
 		t.pass(Done, t.Builder)
 		return nil
+	case t.State == Review && t.HeldBy(by.Name):
+		return t.refuse("a review ends with `gitrig ticket approve %[1]s` or `gitrig ticket reject %[1]s TEXT`", t.ID)
+	case t.Commit != "" && t.Builder == by.Name && (t.State == Review || t.State == Landing):
+		return t.refuse("your commit is submitted, and the rig closes the ticket once it has landed: end your turn")
 	}
-	if err := t.CheckSubmitter(by); err != nil {
+	if err := t.checkBuilder(by, "close"); err != nil {
 		return err
 	}
 	t.putUp("", reason)

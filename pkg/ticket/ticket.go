@@ -64,7 +64,8 @@ type Summary struct {
 	Writers []string `json:"writers,omitempty"`
 	// Returned is why the ticket last came back to building. A submission clears it.
 	Returned Cause `json:"returned,omitempty"`
-	// Rejections and Returns count since the ticket was last opened or resumed. A rejection counts in both.
+	// Rejections and Returns count since the ticket was last opened or resumed. A rejection counts in both,
+	// and a desk's passing the ticket on is a return.
 	Rejections int `json:"rejections,omitempty"`
 	Returns    int `json:"returns,omitempty"`
 	// Entered is when the ticket came into its state.
@@ -155,6 +156,12 @@ func (s Summary) TakesPushesFrom(seat string) bool {
 
 // BranchPrefix starts the name of each ticket's branch.
 const BranchPrefix = "ticket/"
+
+// IsBranch reports whether a branch is named for a ticket.
+func IsBranch(name string) bool {
+	id, named := strings.CutPrefix(name, BranchPrefix)
+	return named && len(id) == IDLength && IsIDPrefix(id)
+}
 
 // Branch is the name of the ticket's branch.
 func (s Summary) Branch() string { return BranchPrefix + s.ID }

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"time"
 
+	"gitrig/pkg/control"
+	"gitrig/pkg/door"
 	"gitrig/pkg/fault"
 	"gitrig/pkg/journal"
 	"gitrig/pkg/ledger"
@@ -51,9 +53,11 @@ func Until(ctx context.Context, l *ledger.Ledger, timeout time.Duration, look fu
 	}
 }
 
-// Delivery waits until each of the numbered messages has left its mailbox.
+// Delivery waits until each of the numbered messages has left its mailbox. It gives up on a rig that stays down,
+// and at once on a seat's message to itself, which it cannot take before its turn ends.
 func Delivery(ctx context.Context, l *ledger.Ledger, numbers []int64, timeout time.Duration) error {
 	var waiting []string
+	lastUp := time.Now()
 	err := Until(ctx, l, timeout, func(view ledger.View) (bool, error) {
 		waiting = nil
 		for sent, err := range view.Entries(slices.Values(numbers)) {
@@ -62,7 +66,15 @@ func Delivery(ctx context.Context, l *ledger.Ledger, numbers []int64, timeout ti
 			}
 			if _, err := view.Read(mail.Message{To: sent.Seat, Number: sent.Number}.Path()); err == nil {
 				waiting = append(waiting, sent.Seat)
+				if sent.Actor == sent.Seat && !sent.ByOperator {
+					return false, fault.NotYet.Errorf("the message is stored, and you get it once your turn has ended")
+				}
 			}
+		}
+		if _, up := control.Wanted(l.Home); up || door.Confined() {
+			lastUp = time.Now()
+		} else if waiting != nil && time.Since(lastUp) > passing {
+			return false, fault.NotYet.Errorf("the message is stored, but the rig is down: it is delivered after `gitrig up`")
 		}
 		return waiting == nil, nil
 	})
@@ -78,7 +90,8 @@ const passing = 3 * time.Second
 
 // Tickets waits until the named tickets are done, or with none named, until no ticket is unfinished.
 // It fails as soon as none of them can move without the operator, and tells progress of each of their moves.
-func Tickets(ctx context.Context, l *ledger.Ledger, ids []string, timeout time.Duration, progress func(journal.Entry)) error {
+// waiter names the seat that waits, if one does: what only that seat can move counts as stuck too.
+func Tickets(ctx context.Context, l *ledger.Ledger, waiter string, ids []string, timeout time.Duration, progress func(journal.Entry)) error {
 	var seen int64 = -1
 	var stuckSince time.Time
 	var last Reason
@@ -87,7 +100,7 @@ func Tickets(ctx context.Context, l *ledger.Ledger, ids []string, timeout time.D
 		if seen, err = report(view, seen, ids, progress); err != nil {
 			return false, err
 		}
-		reasons, err := survey(l, view, ids)
+		reasons, err := survey(l, view, waiter, ids)
 		if err != nil || len(reasons) == 0 {
 			return true, err
 		}
@@ -126,11 +139,12 @@ func report(view ledger.View, seen int64, ids []string, progress func(journal.En
 }
 
 // survey gives reasons for the unfinished tickets, stopping at the first that can move.
-func survey(l *ledger.Ledger, view ledger.View, ids []string) ([]Reason, error) {
+func survey(l *ledger.Ledger, view ledger.View, waiter string, ids []string) ([]Reason, error) {
 	scene, err := Observe(l, view)
 	if err != nil {
 		return nil, err
 	}
+	scene.waiter = waiter
 	tickets := view.Tickets(ledger.Unfinished...)
 	if len(ids) > 0 {
 		var named []ticket.Summary

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"gitrig/pkg/clock"
 	"gitrig/pkg/control"
 	"gitrig/pkg/desk"
 	"gitrig/pkg/door"
@@ -12,7 +13,10 @@ import (
 	"gitrig/pkg/home"
 	"gitrig/pkg/journal"
 	"gitrig/pkg/ledger"
+	"gitrig/pkg/mail"
+	"gitrig/pkg/notice"
 	"gitrig/pkg/provider"
+	"gitrig/pkg/question"
 	"gitrig/pkg/rig"
 	"gitrig/pkg/seat"
 	"gitrig/pkg/ticket"
@@ -40,6 +44,8 @@ type Scene struct {
 	records          map[string]seat.Record
 	waits            []seat.Wait
 	known            map[string]Reason
+	// waiter is the seat whose turn is spent watching, and which therefore moves nothing.
+	waiter string
 }
 
 // Observe gathers the scene.
@@ -79,23 +85,54 @@ func (s *Scene) explain(t ticket.Summary) (Reason, error) {
 	case t.State == ticket.Cancelled:
 		return Reason{Text: "it is cancelled, until `gitrig ticket reopen " + t.ID + "`", NeedsOperator: true}, nil
 	case t.State == ticket.Parked:
-		whole, err := s.view.Ticket(t.ID)
-		if err != nil {
-			return Reason{}, err
-		}
-		return Reason{Text: "it is parked (see `gitrig inbox`): " + whole.Parking.Reason, NeedsOperator: true}, nil
-	case t.State == ticket.Open && !t.Ready():
+		return s.parked(t)
+	case len(t.Waiting) > 0 && (t.State == ticket.Open || t.State == ticket.Landing):
 		return s.blocked(t)
 	case t.HeldBy(rig.Operator):
 		return Reason{Text: "you hold it, until you submit it or hand it off", NeedsOperator: true}, nil
 	case s.down:
 		return Reason{Text: "the rig is not running, until `gitrig up`", NeedsOperator: true, passing: s.restarting}, nil
+	case t.HeldBy(s.waiter):
+		return Reason{Text: "it is with you: do your part, or end your turn to be handed it", NeedsOperator: true}, nil
 	case t.HeldBy(t.Seat):
 		return s.withSeat(t), nil
 	case s.hold != nil:
 		return Reason{Text: s.hold.String(), NeedsOperator: true, passing: true}, nil
 	}
 	return s.inLine(t), nil
+}
+
+// parked leaves the operator out of it while seats have yet to review or repair the ticket's question.
+func (s *Scene) parked(t ticket.Summary) (Reason, error) {
+	whole, err := s.view.Ticket(t.ID)
+	if err != nil {
+		return Reason{}, err
+	}
+	q, err := s.view.Question(whole)
+	if err != nil {
+		return Reason{}, err
+	}
+	if q != nil && !s.down && s.hold == nil && s.withSeats(*q) {
+		return Reason{Text: "it is parked while seats look at its question: " + whole.Parking.Reason}, nil
+	}
+	return Reason{Text: "it is parked (see `gitrig inbox`): " + whole.Parking.Reason, NeedsOperator: true}, nil
+}
+
+// withSeats reports whether a seat has yet to finish with the question, or is about to be given it.
+func (s *Scene) withSeats(q question.Question) bool {
+	now := clock.Now()
+	if !q.WaitsForSeat() || q.Overdue(now) {
+		return false
+	}
+	able := slices.DeleteFunc(slices.Clone(s.live.Seats), func(row rig.Seat) bool { return row.Provider == rig.Shell || s.stopped(row.Name) })
+	orchestrator, _ := s.live.Orchestrator()
+	if _, due := q.Next(able, orchestrator.Name, now); due {
+		return true
+	}
+	return slices.ContainsFunc(q.Given, func(given question.Assignment) bool {
+		_, err := s.view.Read(mail.Message{To: given.Seat, Number: given.Message}.Path())
+		return !s.stopped(given.Seat) && (err == nil || s.record(given.Seat).State == provider.Busy)
+	})
 }
 
 // blocked names a prerequisite that can move if there is one, and otherwise the first.
@@ -132,11 +169,17 @@ func (s *Scene) withSeat(t ticket.Summary) Reason {
 	if record.Reason != "" {
 		reason.Text += ": " + record.Reason
 	}
-	reason.NeedsOperator = needsOperator(record)
+	reason.NeedsOperator = s.stopped(t.Seat)
 	return reason
 }
 
-func needsOperator(record seat.Record) bool {
+// stopped reports whether a seat will do no work until someone acts.
+func (s *Scene) stopped(name string) bool {
+	// Mail keeps its order, so a message that a seat never takes holds back its tickets.
+	if _, refusesMail, _ := s.view.Notice(notice.Cause{Kind: notice.MailFailed, Subject: name}); refusesMail || name == s.waiter {
+		return true
+	}
+	record := s.record(name)
 	return record.Cause == seat.ForOperator || record.State == provider.Stopped || record.State == provider.Dead && record.Away
 }
 
@@ -145,7 +188,7 @@ func (s *Scene) inLine(t ticket.Summary) Reason {
 	if role := desk.RoleFor(t); t.State != ticket.Landing {
 		reason.Text = fmt.Sprintf("it is in line for the next free %s", role)
 		reason.NeedsOperator = !slices.ContainsFunc(s.live.Seats, func(row rig.Seat) bool {
-			return (row.Type == role || role == rig.Integrator && row.Type == rig.Builder) && !needsOperator(s.record(row.Name))
+			return (row.Type == role || role == rig.Integrator && row.Type == rig.Builder) && !s.stopped(row.Name)
 		})
 		if reason.NeedsOperator {
 			reason.Text += ", and none is able to work: see `gitrig status`"

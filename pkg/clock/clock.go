@@ -24,3 +24,12 @@ func shift() time.Duration {
 	d, _ := time.ParseDuration(strings.TrimSpace(string(data)))
 	return d
 }
+
+// Past returns the stored time of something that has happened. If that lies in the future, the clock has since been
+// set back and its age is unknown, so it counts as long ago.
+func Past(t time.Time) time.Time {
+	if t.After(Now()) {
+		return time.Time{}
+	}
+	return t
+}

@@ -34,7 +34,7 @@ func Down(ctx context.Context, h home.Rig) error {
 		return err
 	}
 	// A tick may start a keeper just as the first is being stopped.
-	err := errors.Join(stop(h, KeeperCommand), stop(h, TickCommand), stop(h, KeeperCommand), cluster.Down(ctx, h), stopSeats(ctx, h))
+	err := errors.Join(files.Sync(h.Private()), stop(h, KeeperCommand), stop(h, TickCommand), stop(h, KeeperCommand), cluster.Down(ctx, h), stopSeats(ctx, h))
 	if landing.Sweep(h); err != nil || !wasUp {
 		return err
 	}

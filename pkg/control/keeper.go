@@ -94,11 +94,9 @@ func Keep(h home.Rig) error {
 	const shortest, longest = 100 * time.Millisecond, 4 * time.Second
 	for pause := shortest; ; pause = min(2*pause, longest) {
 		// A tick that outlived the last keeper is adopted by waiting for its lock.
-		running := lockOf(h, TickCommand)
-		if err := running.Lock(); err != nil {
+		if err := awaitEnd(h, TickCommand); err != nil {
 			return err
 		}
-		_ = running.Close()
 		if _, up := Wanted(h); !up {
 			return nil
 		}

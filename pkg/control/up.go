@@ -40,7 +40,7 @@ func Up(ctx context.Context, l *ledger.Ledger, intent Intent, progress func(stri
 		return err
 	}
 	_, wasUp := Wanted(h)
-	if err := files.WriteJSON(intentPath(h), intent); err != nil {
+	if err := files.KeepJSON(intentPath(h), intent); err != nil {
 		return err
 	}
 	if !wasUp {

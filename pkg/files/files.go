@@ -14,6 +14,10 @@ import (
 
 // Write replaces path, creating its directory. It does not sync: use it for what can be made again.
 func Write(path string, data []byte, mode os.FileMode) error {
+	return replace(path, data, mode, func(*os.File) error { return nil })
+}
+
+func replace(path string, data []byte, mode os.FileMode, settle func(*os.File) error) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
 	}
@@ -22,7 +26,7 @@ func Write(path string, data []byte, mode os.FileMode) error {
 		return err
 	}
 	_, err = temp.Write(data)
-	if err = errors.Join(err, temp.Chmod(mode), temp.Close()); err == nil {
+	if err = errors.Join(err, temp.Chmod(mode), settle(temp), temp.Close()); err == nil {
 		err = os.Rename(temp.Name(), path)
 	}
 	if err != nil {

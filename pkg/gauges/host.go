@@ -8,6 +8,7 @@ import (
 	"github.com/shirou/gopsutil/v4/mem"
 	"golang.org/x/sys/unix"
 
+	"gitrig/pkg/files"
 	"gitrig/pkg/foreman"
 	"gitrig/pkg/home"
 	"gitrig/pkg/rig"
@@ -42,8 +43,4 @@ func MayGate(h home.Rig, limits rig.Limits, running int) foreman.Decision {
 }
 
 // DiskFull reports whether a command that has just failed may have failed for want of space, whatever the limits say.
-func DiskFull(h home.Rig) bool {
-	const nearlyNone = 20
-	free := freeMB(h)
-	return free != nil && *free < nearlyNone
-}
+func DiskFull(h home.Rig) bool { return files.DiskFull(h.State()) }

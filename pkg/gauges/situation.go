@@ -49,7 +49,7 @@ func Situation(h home.Rig, live *rig.Rig, view ledger.View, books *foreman.Books
 		return s, err
 	}
 	for name, account := range books.Accounts {
-		account.Forget(retries[name])
+		account.Forget(clock.Past(retries[name]))
 	}
 	s.InReview, err = view.Count(ledger.InReview)
 	return s, err

@@ -146,3 +146,9 @@ func (r Repo) Contains(ctx context.Context, tip, commit string) (bool, error) {
 
 // Short abbreviates a commit id for people.
 func Short(commit string) string { return commit[:min(len(commit), 10)] }
+
+// Synced returns the options with which git syncs its objects and refs, so that a power cut leaves them whole.
+// After `clone` they become the new repository's settings.
+func Synced() []string {
+	return []string{"-c", "core.fsync=objects,reference", "-c", "core.fsyncMethod=batch"}
+}

@@ -48,7 +48,7 @@ func Named(name string) (Rig, error) {
 func (r Rig) Exists() bool { return files.Exists(r.path(recordFile)) }
 
 // Register makes the rig findable and records the absolute path of its DEV.
-func (r Rig) Register(dev string) error { return files.WriteJSON(r.path(recordFile), record{Dev: dev}) }
+func (r Rig) Register(dev string) error { return files.KeepJSON(r.path(recordFile), record{Dev: dev}) }
 
 // Dev is the operator's clone of the rig's files.
 func (r Rig) Dev() (string, error) {

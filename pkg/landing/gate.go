@@ -94,6 +94,9 @@ func (r *round) historyPath(s stack, position int) string {
 
 func (r *round) history(s stack, position int) (history, error) {
 	h, _, err := ledger.Get[history](r.view, r.historyPath(s, position))
+	for i, run := range h.Runs {
+		h.Runs[i].Started = clock.Past(run.Started)
+	}
 	return h, err
 }
 

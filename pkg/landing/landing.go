@@ -97,21 +97,21 @@ func Run(ctx context.Context, l *ledger.Ledger, opts Options) {
 // chore does something that follows from landings on each hint, and ever less often while it fails.
 func (t *train) chore(ctx context.Context, h hints, do func() error) {
 	var failures int
-	var due time.Time
+	var retry pause
 	for {
 		select {
 		case <-ctx.Done():
 			return
 		case <-h:
 		}
-		if clock.Now().Before(due) {
+		if retry.left() > 0 {
 			continue
 		}
 		if err := do(); err == nil {
 			failures = 0
 		} else if failures++; ctx.Err() == nil {
 			t.Log.Warn("after landing", "error", err)
-			due = clock.Now().Add(backOff(failures))
+			retry = pause{clock.Now(), backOff(failures)}
 		}
 	}
 }

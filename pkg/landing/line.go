@@ -25,7 +25,7 @@ type line struct {
 
 	// A line that waits starts no process until its inputs change or it is due.
 	inputs string
-	due    time.Time
+	rest   pause
 
 	failures int       // rounds in a row that ended in an error
 	troubled time.Time // since when every round has met trouble
@@ -52,6 +52,14 @@ const (
 	idle rest = 24 * time.Hour
 )
 
+// pause is a wait by the wall clock, which ends early if that is set back.
+type pause struct {
+	began  time.Time
+	length time.Duration
+}
+
+func (p pause) left() time.Duration { return clock.Past(p.began).Add(p.length).Sub(clock.Now()) }
+
 func (ln *line) run(ctx context.Context) {
 	ln.report(ln.board.show(Activity{}))
 	defer ln.stand()
@@ -73,7 +81,7 @@ func (ln *line) turn(ctx context.Context) rest {
 	if err == nil {
 		inputs = r.inputs()
 	}
-	if wait := ln.due.Sub(clock.Now()); wait > 0 && inputs == ln.inputs {
+	if wait := ln.rest.left(); wait > 0 && inputs == ln.inputs {
 		return wait
 	}
 	var wait rest
@@ -94,7 +102,7 @@ func (ln *line) turn(ctx context.Context) rest {
 		ln.dropSlot()
 		ln.report(ln.board.show(r.activity))
 	}
-	ln.inputs, ln.due = inputs, clock.Now().Add(wait)
+	ln.inputs, ln.rest = inputs, pause{clock.Now(), wait}
 	return wait
 }
 

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	"gitrig/pkg/clock"
 	"gitrig/pkg/journal"
 	"gitrig/pkg/ledger"
 	"gitrig/pkg/notice"
@@ -138,6 +139,10 @@ func standingPath(project string) string { return "landing/projects/" + project 
 
 func readStanding(v ledger.View, project string) (standing, error) {
 	s, _, err := ledger.Get[standing](v, standingPath(project))
+	s.Blamed, s.Doubted = clock.Past(s.Blamed), clock.Past(s.Doubted)
+	if s.Refusal != nil && clock.Past(s.Refusal.Since).IsZero() {
+		s.Refusal.Since, s.Refusal.Retry = clock.Now(), time.Time{}
+	}
 	return s, err
 }
 

@@ -66,7 +66,7 @@ func (r *round) repair(ctx context.Context) (rest, error) {
 			continue
 		}
 		h, err := r.history(s, 1)
-		switch found := judge(h, r.standing.Doubted, t.Entered); {
+		switch found := judge(h, r.standing.Doubted, clock.Past(t.Entered)); {
 		case err != nil:
 			return 0, err
 		case found == green:
@@ -110,7 +110,7 @@ func (r *round) recheck(ctx context.Context) (rest, error) {
 			return amend(c, r.project, func(st *standing) error { return r.endRed(c, st, "the gate passes on it again") })
 		})
 	case found == untested,
-		repair.State.Ended() && last.Started.Before(repair.Entered),
+		repair.State.Ended() && last.Started.Before(clock.Past(repair.Entered)),
 		len(r.queue) > 0 && clock.Now().Sub(last.ended()) > interval:
 		return r.gate(ctx, s, []int{0})
 	}

@@ -198,7 +198,7 @@ func (r *round) findings(s stack) ([]finding, error) {
 			return nil, err
 		}
 		// A ticket is returned only on a failure that followed both its approval and the target's last pass.
-		after := s.cars[position-1].ticket.Entered
+		after := clock.Past(s.cars[position-1].ticket.Entered)
 		if passed := target.last().Started; found[0] == green && passed.After(after) {
 			after = passed
 		}

@@ -18,7 +18,7 @@ const tidyEvery = time.Minute
 func (t *train) tidier(ctx context.Context) func() error {
 	last := clock.Now()
 	return func() error {
-		if clock.Now().Sub(last) < tidyEvery || !t.landed.Swap(false) {
+		if clock.Now().Sub(clock.Past(last)) < tidyEvery || !t.landed.Swap(false) {
 			return nil
 		}
 		last = clock.Now()

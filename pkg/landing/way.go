@@ -139,8 +139,8 @@ func (w way) obstacle(change changes) string {
 // whether that would touch uncommitted work.
 func (r *round) fastForward(ctx context.Context, checkout git.Repo, attempt push, from site) error {
 	// Version 2 of the protocol serves a commit that no ref names.
-	err := checkout.Do(ctx, "-c", "protocol.version=2", "fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-auto-maintenance",
-		"--no-recurse-submodules", "--", r.mirror.Dir, attempt.Tip)
+	err := checkout.Do(ctx, append(git.Synced(), "-c", "protocol.version=2", "fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-auto-maintenance",
+		"--no-recurse-submodules", "--", r.mirror.Dir, attempt.Tip)...)
 	if err != nil {
 		return err
 	}
@@ -149,7 +149,7 @@ func (r *round) fastForward(ctx context.Context, checkout git.Repo, attempt push
 		return cmp.Or(err, fmt.Errorf("the checkout %s moved just as tickets were landing in it", checkout.Dir))
 	}
 	// The checkout's own merge options, such as --squash, must not apply.
-	args := []string{"-c", "branch." + r.target.Branch + ".mergeOptions=", "-c", "maintenance.auto=false"}
+	args := append(git.Synced(), "-c", "branch."+r.target.Branch+".mergeOptions=", "-c", "maintenance.auto=false")
 	// A hook may run what has just landed, so it gets no more than the builders had.
 	if from.cell != nil {
 		args = append(args, "-c", "core.hooksPath="+os.DevNull)

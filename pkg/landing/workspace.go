@@ -35,7 +35,10 @@ type readiness struct {
 
 func (w workspace) readinessPath() string { return w.dir + ".json" }
 
-func (w workspace) recipe() string { return digest(w.Mirror.Project.Setup, w.Mirror.Project.GateEnv) }
+// recipe changes with a reboot too, as a power cut may have emptied what set-up made.
+func (w workspace) recipe() string {
+	return digest(w.Mirror.Project.Setup, w.Mirror.Project.GateEnv, proc.Boot())
+}
 
 // repo gives git no more than the gate has, since an earlier gate could write the checkout's configuration.
 func (w workspace) repo(extra ...string) git.Repo {

@@ -32,7 +32,10 @@ type Slot struct {
 }
 
 // HeldAt reports whether anyone has the slot at that time.
-func (s Slot) HeldAt(now time.Time) bool { return s.Holder != "" && now.Before(s.Deadline) }
+func (s Slot) HeldAt(now time.Time) bool {
+	// A clock that is set back must not stretch the hold.
+	return s.Holder != "" && now.Before(s.Deadline) && s.Since.Sub(now) < MaxSlotTime
+}
 
 // Describe says who has the slot, and for how long.
 func (s Slot) Describe(now time.Time) string {

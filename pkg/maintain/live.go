@@ -10,9 +10,9 @@ import (
 	"time"
 
 	"github.com/google/renameio/v2"
-	"golang.org/x/sync/errgroup"
 
 	"gitrig/pkg/fault"
+	"gitrig/pkg/files"
 	"gitrig/pkg/git"
 	"gitrig/pkg/home"
 )
@@ -88,7 +88,7 @@ func moveLive(h home.Rig, checkedOut string) error {
 	if err := os.MkdirAll(h.Installs(), 0o700); err != nil {
 		return err
 	}
-	if err := syncTree(checkedOut); err != nil {
+	if err := files.SyncTree(checkedOut); err != nil {
 		return err
 	}
 	version, current := filepath.Base(checkedOut), filepath.Join(h.Installs(), currentLink)
@@ -100,12 +100,12 @@ func moveLive(h home.Rig, checkedOut string) error {
 	}
 	// The old version's time says when it was replaced. There is none at the first install.
 	_ = os.Chtimes(current, time.Time{}, time.Now())
-	if err := errors.Join(syncFile(h.Installs()), renameio.Symlink(version, current)); err != nil {
+	if err := errors.Join(files.Sync(h.Installs()), renameio.Symlink(version, current)); err != nil {
 		return err
 	}
 	prune(h.Installs(), version)
 	prune(h.Work("install"), "")
-	return syncFile(h.Installs())
+	return files.Sync(h.Installs())
 }
 
 // link makes a symbolic link that never changes, unless it is there already.
@@ -124,25 +124,4 @@ func prune(dir, keep string) {
 			_ = os.RemoveAll(filepath.Join(dir, entry.Name()))
 		}
 	}
-}
-
-// syncTree syncs many files at once, which lets the file system make one write of them.
-func syncTree(dir string) error {
-	var group errgroup.Group
-	group.SetLimit(32)
-	err := filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
-		if err == nil && entry.Type()&fs.ModeSymlink == 0 {
-			group.Go(func() error { return syncFile(path) })
-		}
-		return err
-	})
-	return errors.Join(err, group.Wait())
-}
-
-func syncFile(path string) error {
-	file, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	return errors.Join(file.Sync(), file.Close())
 }

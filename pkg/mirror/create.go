@@ -3,6 +3,7 @@ package mirror
 import (
 	"cmp"
 	"context"
+	"errors"
 	"os"
 	"path/filepath"
 	"strings"
@@ -74,7 +75,10 @@ func (m Mirror) create(ctx context.Context) error {
 	if err := m.fetchInto(ctx, draft, target.Branch); err != nil {
 		return err
 	}
-	return os.Rename(draft.Dir, m.Dir)
+	if err := files.SyncTree(draft.Dir); err != nil {
+		return err
+	}
+	return errors.Join(os.Rename(draft.Dir, m.Dir), files.Sync(m.home.Mirrors()))
 }
 
 // pickBranch finds the target in the output of ls-remote. A checkout's HEAD is only what its user is working on,

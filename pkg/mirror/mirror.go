@@ -94,11 +94,6 @@ func (m Mirror) update(ctx context.Context) (Target, error) {
 	if err != nil {
 		return Target{}, err
 	}
-	// Only a fetch moves this ref, and they take turns, so an old lock on it was left by a power cut.
-	refLock := filepath.Join(m.Dir, "refs", "heads", branch+".lock")
-	if info, err := os.Stat(refLock); err == nil && time.Since(info.ModTime()) > time.Minute {
-		_ = os.Remove(refLock)
-	}
 	former, err := m.Resolve(ctx, "refs/heads/"+branch)
 	if err != nil {
 		return Target{}, err

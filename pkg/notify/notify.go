@@ -24,6 +24,9 @@ import (
 	"gitrig/pkg/text"
 )
 
+// longestPause is the most time between two tries at sending.
+const longestPause = 15 * time.Minute
+
 const (
 	patience = 30 * time.Second
 	// maxChars keeps a notice within what push services show as a message.
@@ -78,7 +81,8 @@ func (c Channel) owed(standing []notice.Notice) []notice.Notice {
 }
 
 func (c Channel) due(target string, standing []notice.Notice) []notice.Notice {
-	if target == "" || target == c.Target && clock.Now().Before(c.Retry) {
+	// A longer wait than any pause means that the clock was set back.
+	if wait := c.Retry.Sub(clock.Now()); target == "" || target == c.Target && wait > 0 && wait <= longestPause {
 		return nil
 	}
 	if owed := c.owed(standing); len(owed) > 0 {
@@ -116,7 +120,7 @@ func (c Channel) send(ctx context.Context, target string, standing []notice.Noti
 		if err != nil {
 			next.Failures++
 			next.Problem = text.Clip(text.Line(err.Error()), 200)
-			next.Retry = clock.Now().Add(foreman.Backoff(next.Failures, 5*time.Second, 15*time.Minute))
+			next.Retry = clock.Now().Add(foreman.Backoff(next.Failures, 5*time.Second, longestPause))
 			break
 		}
 		next.Sent[n.ID()], next.Failures = n.Raised, 0

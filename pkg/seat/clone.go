@@ -2,6 +2,7 @@ package seat
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -63,7 +64,7 @@ func (c Clone) Ensure(ctx context.Context) error {
 	if !c.cell.Admits(c.Mirror.Name) {
 		return fault.Refused.Errorf("environment %s of %s is not available in project %s: change it with `gitrig env edit`", c.Seat.Environment, c.Seat.Name, c.Mirror.Name)
 	}
-	if c.Exists() && c.isSetUp() {
+	if c.Exists() && c.isSetUp() && !c.rebooted() {
 		return nil
 	}
 	unlock, err := files.Lock(c.home.Private("locks", "clone-"+c.Seat.Name+"-"+c.Mirror.Name))
@@ -71,6 +72,11 @@ func (c Clone) Ensure(ctx context.Context) error {
 		return err
 	}
 	defer unlock()
+	if c.Exists() && c.rebooted() {
+		if err := c.revive(ctx); err != nil {
+			return err
+		}
+	}
 	if !c.Exists() {
 		if err := c.create(ctx); err != nil {
 			return fmt.Errorf("cloning %s: %w", c.Mirror.Name, err)
@@ -112,7 +118,7 @@ func (c Clone) create(ctx context.Context) error {
 			return err
 		}
 	}
-	args := []string{"clone", "--quiet", "--shared", "--template=", "--origin=origin"}
+	args := append([]string{"clone", "--quiet", "--shared", "--template=", "--origin=origin"}, git.Synced()...)
 	for _, setting := range []string{
 		"user.name=" + c.Seat.Name,
 		"user.email=" + c.Seat.Name + "@gitrig.invalid",
@@ -131,7 +137,7 @@ func (c Clone) create(ctx context.Context) error {
 	if err := os.MkdirAll(filepath.Dir(c.Dir), 0o700); err != nil {
 		return err
 	}
-	return os.Rename(draft, c.Dir)
+	return errors.Join(os.Rename(draft, c.Dir), c.markWhole())
 }
 
 // MoveAside moves the whole clone, ignored files and all, to the rig's saved work, and returns where.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"os"
 	"strconv"
 	"strings"
 
@@ -47,13 +48,8 @@ type Prepared struct {
 	Saved []string
 }
 
-// Prepare puts the clone on the ticket's branch, or for a review at the submitted commit. What was in it is
-// saved first. A builder goes on from where the ticket's last builder stopped, uncommitted files included.
-func (c Clone) Prepare(ctx context.Context, t *ticket.Ticket, target mirror.Target) (Prepared, error) {
+func (c Clone) prepare(ctx context.Context, t *ticket.Ticket, target mirror.Target) (Prepared, error) {
 	ready := Prepared{Site: mail.Site{Clone: c.Dir, Target: target.Branch}}
-	if err := c.Ensure(ctx); err != nil {
-		return ready, err
-	}
 	if err := c.Do(ctx, "update-ref", "refs/remotes/origin/"+target.Branch, target.Tip); err != nil {
 		return ready, err
 	}
@@ -79,6 +75,10 @@ func (c Clone) Prepare(ctx context.Context, t *ticket.Ticket, target mirror.Targ
 	// A seat that comes back to its own unfinished work finds it untouched, staging and all.
 	untouched := was.Ticket == t.ID && was.Building && w.Branch == t.Branch() && from.claim == was.Number && from.commit == w.Head
 	if !untouched {
+		// A checkout that is cut short must not pass for the last ticket's unfinished work.
+		if err := os.RemoveAll(c.claimPath()); err != nil {
+			return ready, err
+		}
 		if err := c.switchTo(ctx, w, claim, from); err != nil {
 			return ready, err
 		}
@@ -106,15 +106,24 @@ func (c Clone) startOf(ctx context.Context, t *ticket.Ticket, target mirror.Targ
 	out, err := c.Mirror.Run(ctx, "for-each-ref", "--format=%(refname) %(objectname) %(parent)", unfinished, branch)
 	// A ticket that was reopened after landing starts afresh.
 	pushedCounts := t.Commit != "" || t.SubmittedUnder == 0
+	var pushed string
 	for line := range strings.Lines(out) {
 		fields := strings.Fields(line)
 		claim, _ := strconv.Atoi(strings.TrimPrefix(fields[0], unfinished))
 		switch {
 		case fields[0] == branch && from.claim == 0 && pushedCounts:
-			from.commit = fields[1]
+			from.commit, pushed = fields[1], fields[1]
 		case claim > max(from.claim, t.SubmittedUnder) && len(fields) > 2:
 			from = start{commit: fields[2], snapshot: fields[1], claim: claim}
 		}
+	}
+	if err != nil || pushed == "" || pushed == from.commit {
+		return from, err
+	}
+	// A snapshot can be older than its builder's last push.
+	newer, err := c.Mirror.Contains(ctx, pushed, from.commit)
+	if newer {
+		from = start{commit: pushed}
 	}
 	return from, err
 }
@@ -127,9 +136,13 @@ func (c Clone) saveFormerBuilders(ctx context.Context, t *ticket.Ticket) error {
 		}
 		other, err := RecordedClone(c.home, c.live, name, c.Mirror.Name)
 		if err == nil && other.Exists() {
-			_, err = other.Save(ctx)
+			err = other.persistently(ctx, func() error {
+				_, err := other.Save(ctx)
+				return err
+			})
 		}
-		if err != nil {
+		// A damaged clone must not hold up the ticket. It is kept whole when its own seat next needs it.
+		if err != nil && !c.damages(err) {
 			return fmt.Errorf("taking over from %s: %w", name, err)
 		}
 	}

@@ -86,7 +86,7 @@ func Run(ctx context.Context, h home.Rig) error {
 	if err := door.Listen(ctx, control.Socket(h), t.serveOrder); err != nil {
 		return err
 	}
-	for _, service := range []func(){t.upkeep, t.sweepNodes, t.runLanding, t.runForeman, t.runMetrics, t.runBackup} {
+	for _, service := range []func(){t.upkeep, t.unlockMirrors, t.sweepNodes, t.runLanding, t.runForeman, t.runMetrics, t.runBackup} {
 		t.beside.Go(service)
 	}
 	t.log.Info("the tick has started", "pid", t.self.PID)
@@ -197,14 +197,8 @@ func (t *Tick) every(interval time.Duration, what string, work func() error) {
 }
 
 func (t *Tick) upkeep() {
-	t.every(slowTimer, "upkeep", func() error {
-		if _, up := control.Wanted(t.home); up {
-			if err := control.EnsureKeeper(t.home); err != nil {
-				return err
-			}
-		}
-		return t.ledger.Store.Upkeep(t.ctx)
-	})
+	go control.GuardKeeper(t.home, func(err error) { t.log.Warn("the keeper cannot be started", "error", err) })
+	t.every(slowTimer, "upkeep", func() error { return t.ledger.Store.Upkeep(t.ctx) })
 }
 
 // beat writes the heartbeat, but no more than once a second unless it has news.

@@ -67,7 +67,7 @@ func signingKey(h home.Rig) ([]byte, error) {
 	}
 	key = make([]byte, keySize)
 	_, _ = rand.Read(key) // never fails
-	return key, files.Write(keyPath(h), key, 0o600)
+	return key, files.Keep(keyPath(h), key)
 }
 
 // Issue returns a new token for a user.

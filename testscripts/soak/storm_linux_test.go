@@ -10,8 +10,10 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 	"time"
 
@@ -57,8 +59,11 @@ func isolated(t *testing.T, test func(*storm)) {
 	cmd := exec.Command("unshare", "--mount", "--net", "--pid", "--mount-proc", "--kill-child", "sh", "-c", `"$@"; exit $?`, "sh",
 		os.Args[0], "-test.v", "-test.run=^"+strings.ReplaceAll(t.Name(), "/", "$/^")+"$", fmt.Sprint("-faults=", *faults), fmt.Sprint("-seed=", *seed), "-keep="+*keep)
 	cmd.Env = append(os.Environ(), insideVariable+"="+t.TempDir(), "GITRIG_TEST_BINARY="+harness.Binary(t))
-	out, err := cmd.CombinedOutput()
-	if t.Logf("%s", out); err != nil {
+	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
+	cmd.Stdout = t.Output()
+	cmd.Stderr = cmd.Stdout
+	runtime.LockOSThread() // the signal follows the thread
+	if err := cmd.Run(); err != nil {
 		t.Fatalf("seed %d: %v", *seed, err)
 	}
 }
@@ -166,6 +171,7 @@ func (s *storm) blow(count int) {
 // heal gives the rig no help but time. What it parked for the faults is then reopened, and must land on a calm rig:
 // that tells a true reason from damage that lasts.
 func (s *storm) heal() {
+	s.t.Logf("dealt %v", tally(s.struck))
 	s.writers.Wait()
 	parked := 0
 	for _, t := range s.settle().tickets {
@@ -183,7 +189,7 @@ func (s *storm) heal() {
 		s.t.Fatalf("left running: %v", left)
 	}
 	s.check()
-	s.t.Logf("toll: %v; %s; %d parked and reopened", tally(s.struck), end.summary(), parked)
+	s.t.Logf("%s; %d parked and reopened", end.summary(), parked)
 }
 
 // settle waits until no ticket or letter is on its way and every seat is idle. Whenever nothing happens it moves the
@@ -202,7 +208,7 @@ func (s *storm) settle() evidence {
 			skipped += step
 			s.moveClock(step)
 		}
-		if time.Since(moved) > harness.Patience || len(e.journal) > 100*(s.writes+10) {
+		if time.Since(moved) > harness.Patience || len(e.journal) > 40*(s.writes+10) {
 			s.t.Fatalf("the rig does not heal: %d tickets are on their way, and these letters: %v", s.unfinished, e.unread())
 		}
 	}

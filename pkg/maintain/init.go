@@ -122,7 +122,7 @@ func create(ctx context.Context, opts InitOptions, write func(name string) (map[
 	if made.Rig, err = rig.Load(made.Home.Live()); err != nil {
 		return Made{}, err
 	}
-	return made, errors.Join(made.Home.Register(made.Dev), syncFile(made.Home.Dir))
+	return made, errors.Join(made.Home.Register(made.Dev), files.Sync(made.Home.Dir))
 }
 
 // freePlace returns the place of a rig that does not exist yet.

@@ -2,7 +2,6 @@ package seat
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -10,16 +9,11 @@ import (
 
 	"gitrig/pkg/files"
 	"gitrig/pkg/git"
-	"gitrig/pkg/journal"
-	"gitrig/pkg/ledger"
 	"gitrig/pkg/mirror"
 	"gitrig/pkg/proc"
 	"gitrig/pkg/text"
 	"gitrig/pkg/ticket"
 )
-
-// CloneReplaced is a damaged clone's being moved aside. Its Data has the path.
-const CloneReplaced journal.Kind = "seat.clone-replaced"
 
 // damages reports whether a git command's failure can be the clone's fault: git was not killed, and had room.
 func (c Clone) damages(failure error) bool {
@@ -43,30 +37,25 @@ func (c Clone) persistently(ctx context.Context, work func() error) (err error) 
 // saved first. A builder goes on from where the ticket's last builder stopped, uncommitted files included.
 // A clone in which git keeps failing is moved aside whole and made anew.
 func (c Clone) Prepare(ctx context.Context, t *ticket.Ticket, target mirror.Target) (ready Prepared, err error) {
+	ready.Remade = !c.Exists()
 	if err := c.Ensure(ctx); err != nil {
 		return ready, err
 	}
-	var saved []string
-	attempt := func() (err error) {
-		ready, err = c.prepare(ctx, t, target)
-		saved = append(saved, ready.Saved...)
-		ready.Saved = saved
-		return err
-	}
-	// The mark stays until a hand-over succeeds: if a new clone fails too, the fault lies elsewhere.
-	replaced := c.home.Work("replaced", c.Seat.Name, c.Mirror.Name)
-	if err = c.persistently(ctx, attempt); c.damages(err) && !files.Exists(replaced) && c.unused() {
-		if err = errors.Join(files.Write(replaced, nil, 0o600), c.discard(ctx, err)); err == nil {
+	attempt := func() error { return c.prepare(ctx, t, target, &ready) }
+	// If a new clone fails too, the fault lies elsewhere.
+	if err = c.persistently(ctx, attempt); c.damages(err) && !files.Exists(c.discardNote()) && c.unused() {
+		ready.Remade = true
+		if err = c.discard(ctx, err); err == nil {
 			err = c.Ensure(ctx)
 		}
 		if err == nil {
 			err = attempt()
 		}
 	}
-	if err != nil {
-		return ready, err
+	if note, none := os.ReadFile(c.discardNote()); err == nil && none == nil {
+		ready.Saved, err = append(ready.Saved, string(note)), os.Remove(c.discardNote())
 	}
-	return ready, os.RemoveAll(replaced)
+	return ready, err
 }
 
 // unused reports whether no git is at work in the clone, whose lock could be why another fails.
@@ -75,22 +64,17 @@ func (c Clone) unused() bool {
 	return err == nil && len(running) == 0
 }
 
+// discardNote says where a damaged clone went, until the next hand-over that succeeds puts that in the journal.
+func (c Clone) discardNote() string { return c.home.Work("discarded", c.Seat.Name, c.Mirror.Name) }
+
 // discard moves a damaged clone aside, after saving what can be saved of it for the ticket's next builder.
 func (c Clone) discard(ctx context.Context, damage error) error {
-	l, err := ledger.Open(c.home, nil)
-	if err != nil {
-		return err
-	}
 	_, _ = c.Save(ctx)
 	place, err := c.MoveAside()
 	if err != nil {
 		return err
 	}
-	return l.Update(ledger.System, func(change *ledger.Change) error {
-		why := fmt.Sprintf("its clone is kept as %s and made anew, after %s", place, text.Line(damage.Error()))
-		change.Log(journal.Entry{Kind: CloneReplaced, Seat: c.Seat.Name, Text: why, Data: map[string]string{"path": place}})
-		return nil
-	})
+	return files.Write(c.discardNote(), fmt.Appendf(nil, "%s, a damaged clone (%s)", place, text.Line(damage.Error())), 0o600)
 }
 
 // bootMark names the start of the machine since which the clone is known to be whole.

@@ -44,31 +44,35 @@ func (c Clone) Claim() Claim { return ClaimOf(c.home, c.Seat.Name, c.Mirror.Name
 // Prepared is a clone that is ready for a ticket.
 type Prepared struct {
 	mail.Site
-	// Saved names the mirror's refs to work that had to make way.
+	// Saved names the mirror's refs to work that had to make way, and a damaged clone that did.
 	Saved []string
+	// Remade is set if the clone is a new directory, so that an agent that ran in the old one must start again.
+	Remade bool
 }
 
-func (c Clone) prepare(ctx context.Context, t *ticket.Ticket, target mirror.Target) (Prepared, error) {
-	ready := Prepared{Site: mail.Site{Clone: c.Dir, Target: target.Branch}}
+func (c Clone) prepare(ctx context.Context, t *ticket.Ticket, target mirror.Target, ready *Prepared) error {
+	ready.Site = mail.Site{Clone: c.Dir, Target: target.Branch}
 	if err := c.Do(ctx, "update-ref", "refs/remotes/origin/"+target.Branch, target.Tip); err != nil {
-		return ready, err
+		return err
 	}
 	claim, was := Claim{Ticket: t.ID, Number: t.Claim, Building: t.State == ticket.Building}, c.Claim()
 	if claim == was {
 		ready.Continues = claim.Building
-		return ready, nil
+		return nil
 	}
 	w, err := Inspect(ctx, c.Repo)
 	if err != nil {
-		return ready, err
+		return err
 	}
-	if ready.Saved, err = c.save(ctx, w); err != nil {
-		return ready, err
+	saved, err := c.save(ctx, w)
+	if err != nil {
+		return err
 	}
+	ready.Saved = append(ready.Saved, saved...)
 	from := start{commit: cmp.Or(t.Commit, target.Tip)}
 	if claim.Building {
 		if from, err = c.startOf(ctx, t, target); err != nil {
-			return ready, err
+			return err
 		}
 		ready.Continues = from.commit != target.Tip || from.snapshot != ""
 	}
@@ -77,13 +81,13 @@ func (c Clone) prepare(ctx context.Context, t *ticket.Ticket, target mirror.Targ
 	if !untouched {
 		// A checkout that is cut short must not pass for the last ticket's unfinished work.
 		if err := os.RemoveAll(c.claimPath()); err != nil {
-			return ready, err
+			return err
 		}
 		if err := c.switchTo(ctx, w, claim, from); err != nil {
-			return ready, err
+			return err
 		}
 	}
-	return ready, files.WriteJSON(c.claimPath(), claim)
+	return files.WriteJSON(c.claimPath(), claim)
 }
 
 // start is where work on a ticket goes on from.

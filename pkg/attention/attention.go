@@ -142,9 +142,6 @@ func Load(l *ledger.Ledger) (*Inbox, error) {
 		return err
 	})
 	if s.reading, err = read(view); err == nil {
-		err = s.readAsked()
-	}
-	if err == nil {
 		s.live, err = l.Live()
 	}
 	if err := cmp.Or(index.Wait(), err); err != nil {

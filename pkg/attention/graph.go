@@ -28,15 +28,25 @@ type node struct {
 }
 
 func readGraph(view ledger.View) (*graph, error) {
-	g := &graph{byID: map[string]int32{}}
+	// The rows are counted first, since growing the map and the nodes would cost as much as filling them.
+	rows, count := map[ledger.Queue][][]byte{}, 0
 	for _, queue := range ledger.Unfinished {
+		var kept [][]byte
 		for row, err := range view.SummariesJSON(queue) {
 			if err != nil {
 				return nil, err
 			}
+			kept = append(kept, slices.Clone(row))
+		}
+		rows[queue], count = kept, count+len(kept)
+	}
+	const others = 64 // room for conditions and ended prerequisites
+	g := &graph{byID: make(map[string]int32, count), nodes: make([]node, 0, count+others)}
+	for _, queue := range ledger.Unfinished {
+		for _, row := range rows[queue] {
 			id, waiting := cutRow(row)
 			at := g.ticketNode(id)
-			g.nodes[at].queue, g.nodes[at].row = queue, slices.Clone(row)
+			g.nodes[at].queue, g.nodes[at].row = queue, row
 			if queue != ledger.Blocked && queue != ledger.Parked {
 				continue
 			}
@@ -69,9 +79,6 @@ func (g *graph) ticketNode(id []byte) int32 {
 }
 
 func (g *graph) add(n node) int32 {
-	if len(g.nodes) == cap(g.nodes) {
-		g.nodes = slices.Grow(g.nodes, 3*len(g.nodes)) // append alone would copy a long list many times over
-	}
 	g.nodes = append(g.nodes, n)
 	return int32(len(g.nodes) - 1)
 }

@@ -25,9 +25,14 @@ type reading struct {
 
 func read(view ledger.View) (*reading, error) {
 	r := &reading{view: view, questions: map[string]question.Question{}, marks: map[string]mark{}, tickets: map[string]*ticket.Ticket{}}
-	questions, _, questionsErr := view.Questions()
+	questions, questionsErr := ledger.All[question.Question](view, question.Dir)
 	for _, q := range questions {
-		r.questions[q.Ticket] = q
+		// Its item needs the ticket too, which is read only this once.
+		if t, err := r.ticket(q.Ticket); err == nil && q.Stands(t) {
+			r.questions[q.Ticket] = q
+		} else if !fault.Is(err, fault.NotFound) {
+			questionsErr = cmp.Or(questionsErr, err)
+		}
 	}
 	marks, marksErr := ledger.All[mark](view, marksDir)
 	for _, m := range marks {
@@ -43,16 +48,6 @@ func (r *reading) ticket(id string) (t *ticket.Ticket, err error) {
 		r.tickets[id], err = r.view.Ticket(id)
 	}
 	return r.tickets[id], err
-}
-
-// readAsked reads the tickets that have questions.
-func (r *reading) readAsked() error {
-	for id := range r.questions {
-		if _, err := r.ticket(id); err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 // item returns the waiting item with a key, as it is now.

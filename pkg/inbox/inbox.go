@@ -22,8 +22,7 @@ import (
 func Run(ctx context.Context, h home.Rig) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	// The heap is a few megabytes, so by default the first reading of a large rig would be collected several times.
-	debug.SetGCPercent(400)
+	debug.SetGCPercent(-1) // until the first reading is on its way to the screen
 	// Detection by the environment alone, as Bubble Tea's own runs `tmux info` before the first frame.
 	profile := colorprofile.Env(os.Environ())
 	if os.Getenv("NO_COLOR") != "" {
@@ -48,6 +47,8 @@ const (
 	rescan = 10 * time.Second
 	// breath keeps a rig that commits without pause from taking a whole core.
 	breath = 25 * time.Millisecond
+	// gcPercent is high as the heap is a few megabytes, so by default a large rig would be collected during each reading.
+	gcPercent = 400
 )
 
 // follow reads the inbox at the start and after each change to STATE. It runs beside the loop.
@@ -60,6 +61,7 @@ func (m *model) follow(send func(tea.Msg)) {
 		in, err := attention.Load(m.ledger)
 		send(then(func() tea.Cmd { return m.loaded(in, err) }))
 		time.Sleep(breath)
+		debug.SetGCPercent(gcPercent)
 		select {
 		case <-m.ctx.Done():
 			return

@@ -17,7 +17,7 @@ func Main() int {
 	if code, handled := runDirect(a, os.Args); handled {
 		return code
 	}
-	root := newRoot(a)
+	root := rootFor(a, os.Args)
 	started := false
 	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
 		err := errors.Join(cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups())
@@ -48,7 +48,17 @@ Exit codes:
   0 done   1 failed   2 wrong usage or invalid input   3 not yet   4 refused, with nothing changed
 `
 
-func newRoot(a *app) *cobra.Command {
+// rootFor spares the ticket commands, which run most often, the building of all the others.
+func rootFor(a *app, args []string) *cobra.Command {
+	if len(args) < 2 || args[1] != "ticket" {
+		return newRoot(a)
+	}
+	root := bareRoot(a)
+	root.AddCommand(ticketCommand(a))
+	return root
+}
+
+func bareRoot(a *app) *cobra.Command {
 	root := &cobra.Command{
 		Use:           "gitrig",
 		Short:         "Run a standing team of coding agents on a git repository",
@@ -59,6 +69,11 @@ func newRoot(a *app) *cobra.Command {
 	root.PersistentFlags().StringVar(&a.rigName, "rig", "", "the rig's `name` (default: GITRIG_RIG, the rig you stand in, or the only one)")
 	root.PersistentFlags().StringVar(&a.as, "as", "", "act for this `seat` (operator only)")
 	root.SetUsageTemplate(root.UsageTemplate() + exitCodes)
+	return root
+}
+
+func newRoot(a *app) *cobra.Command {
+	root := bareRoot(a)
 	for _, topic := range topics {
 		root.AddGroup(&cobra.Group{ID: topic.title, Title: topic.title + ":"})
 		for _, commands := range topic.commands {

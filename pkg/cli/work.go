@@ -16,14 +16,18 @@ import (
 
 func workCommands(a *app) []*cobra.Command {
 	return []*cobra.Command{
-		group("ticket", "File, read and move tickets", `  gitrig ticket new "Add a --json flag to list"`, slices.Concat(
-			[]*cobra.Command{ticketNew(a), ticketList(a), ticketShow(a), ticketEdit(a), ticketLink(a), ticketImportCommand(a)},
-			ticketMoves(a), ticketRevertCommands(a))...),
+		ticketCommand(a),
 		group("desk", "Name the desk that a ticket would go to, and why", "  gitrig desk reviewer k3f9xq", append(
 			[]*cobra.Command{deskChoice(a, rig.Builder), deskChoice(a, rig.Reviewer), deskChoice(a, rig.Integrator)},
 			deskWaveCommands(a)...)...),
 		sendCommand(a),
 	}
+}
+
+func ticketCommand(a *app) *cobra.Command {
+	return group("ticket", "File, read and move tickets", `  gitrig ticket new "Add a --json flag to list"`, slices.Concat(
+		[]*cobra.Command{ticketNew(a), ticketList(a), ticketShow(a), ticketEdit(a), ticketLink(a), ticketImportCommand(a)},
+		ticketMoves(a), ticketRevertCommands(a))...)
 }
 
 func deskChoice(a *app, role rig.SeatType) *cobra.Command {

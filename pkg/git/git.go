@@ -69,10 +69,17 @@ var redirecting = []string{
 	"GIT_ALTERNATE_OBJECT_DIRECTORIES", "GIT_PREFIX", "GIT_QUARANTINE_PATH",
 }
 
+// standard puts back git's defaults where a user's own setting would change the output that gitrig reads, or close
+// the rig's own repositories to it.
+var standard = []string{
+	"-c", "color.ui=never", "-c", "log.showSignature=false", "-c", "i18n.logOutputEncoding=UTF-8",
+	"-c", "safe.bareRepository=all", "-c", "protocol.file.allow=user",
+}
+
 // Command prepares git to run in the repository. It never prompts, takes no optional locks, and
 // fails instead of finding an enclosing repository when this one has vanished.
 func (r Repo) Command(ctx context.Context, args ...string) (*exec.Cmd, error) {
-	cmd := exec.CommandContext(ctx, "git", args...)
+	cmd := exec.CommandContext(ctx, "git", slices.Concat(standard, args)...)
 	cmd.Dir = r.Dir
 	cmd.Env = slices.DeleteFunc(os.Environ(), func(entry string) bool {
 		name, _, _ := strings.Cut(entry, "=")

@@ -131,7 +131,7 @@ func (e *refusedError) Error() string { return "the repository refused the push:
 // push sets a branch of the real repository, which must not lose a commit by it unless an option says so.
 func (r *round) push(ctx context.Context, commit, branch string, options ...string) error {
 	if r.mirror.IsLocal() {
-		options = append(options, "--receive-pack=git "+strings.Join(git.Synced(), " ")+" receive-pack")
+		options = append(options, "--no-signed", "--receive-pack=git "+strings.Join(git.Synced(), " ")+" receive-pack")
 	}
 	args := slices.Concat([]string{"push", "--porcelain", "--no-follow-tags", "--recurse-submodules=no"}, options,
 		[]string{"--", r.mirror.Project.Repo, commit + ":refs/heads/" + branch})

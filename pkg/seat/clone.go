@@ -122,8 +122,8 @@ func (c Clone) create(ctx context.Context) error {
 	for _, setting := range []string{
 		"user.name=" + c.Seat.Name,
 		"user.email=" + c.Seat.Name + "@gitrig.invalid",
-		"commit.gpgSign=false", "tag.gpgSign=false", // no one is there to unlock a key; landing signs
-		"core.editor=true", "push.default=current", "gc.autoDetach=false",
+		"commit.gpgSign=false", "tag.gpgSign=false", "push.gpgSign=false", // no one is there to unlock a key; landing signs
+		"core.editor=true", "push.default=current", "gc.autoDetach=false", "protocol.file.allow=user",
 		"remote.origin.receivepack=" + shellquote.Join(c.home.Binary(), ReceiveCommand, c.home.Dir, c.Seat.Name),
 	} {
 		args = append(args, "--config", setting)

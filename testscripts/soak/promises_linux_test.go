@@ -154,6 +154,9 @@ func (e evidence) broken() complaints {
 	stored := map[string]bool{}
 	for _, t := range e.tickets {
 		stored[t.ID] = true
+		if t.State == ticket.Parked {
+			c.unless(e.bearsOut(t), "%s is parked for a false reason: %s", t.ID, t.Parking.Reason)
+		}
 		if t.State == ticket.Done && t.Commit != "" {
 			c.unless(landings[t.ID] > 0 && slices.Contains(e.shared, t.ID) == strings.HasPrefix(t.Title, "clashing"), "%s is done, yet the target lacks its work", t.ID)
 		} else if t.Commit != "" {
@@ -164,6 +167,29 @@ func (e evidence) broken() complaints {
 		c.unless(stored[id], "ticket %s is lost", id)
 	}
 	return c
+}
+
+// bearsOut checks a parked ticket's reason against what has happened to it.
+func (e evidence) bearsOut(t ticket.Ticket) bool {
+	counts := map[journal.Kind]int{}
+	for _, entry := range e.journal {
+		if entry.Ticket == t.ID {
+			counts[entry.Kind]++
+		}
+	}
+	var claimed int
+	claims := func(format string) bool {
+		_, err := fmt.Sscanf(t.Parking.Reason, format, &claimed)
+		return err == nil
+	}
+	switch {
+	case claims("it was rejected in %d"):
+		return counts[journal.TicketRejected] >= claimed && (hopeless(t) || strings.HasPrefix(t.Title, "sloppy"))
+	case claims("it was sent back %d"):
+		return counts[journal.TicketRejected]+counts[journal.TicketReturned] >= claimed
+	}
+	// Otherwise it must blame the seat that had it.
+	return t.Seat != "" && strings.HasPrefix(t.Parking.Reason, t.Seat+" ")
 }
 
 func (e evidence) unread() []string {

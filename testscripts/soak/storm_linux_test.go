@@ -1,6 +1,5 @@
 //go:build real
 
-// Package soak_test puts a working rig through a seeded storm of faults, and holds it to its promises.
 package soak_test
 
 import (
@@ -19,6 +18,7 @@ import (
 
 	"gitrig/pkg/clock"
 	"gitrig/pkg/files"
+	"gitrig/pkg/ticket"
 	"gitrig/testscripts/harness"
 	"gitrig/testscripts/train"
 )
@@ -175,13 +175,14 @@ func (s *storm) heal() {
 	s.writers.Wait()
 	parked := 0
 	for _, t := range s.settle().tickets {
-		if t.State == "parked" && !hopeless(t) {
+		if t.State == ticket.Parked && !hopeless(t) {
 			parked++
-			s.t.Log(s.sh(`gitrig why "$1" | grep ticket.parked`, t.ID))
+			s.t.Log(s.sh(`gitrig why "$1" | grep ticket.parked | tail -n 1`, t.ID))
 			s.sh(`gitrig ticket reopen "$1"`, t.ID)
+			s.settle()
 		}
 	}
-	end := s.settle()
+	end := s.check()
 	s.report(end.unfulfilled())
 	s.sh("gitrig down")
 	var left []process

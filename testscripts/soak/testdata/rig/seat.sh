@@ -7,7 +7,7 @@ job=${message%%"
 "*}
 
 start_over() {
-	git rebase --quit
+	git rebase --quit || true
 	git checkout -qf -B "ticket/$id" origin/main
 	git clean -qfd
 }

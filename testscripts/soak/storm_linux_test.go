@@ -10,6 +10,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"sync"
 	"syscall"
@@ -135,8 +136,11 @@ func (s *storm) write() {
 		title = ""
 	}
 	s.writes++
-	number := fmt.Sprint(s.writes)
-	s.writers.Go(func() { _, _ = s.Sh(writerVariable+`=1 exec sh "$PWD/writer.sh" "$@"`, number, seat, title) })
+	cmd := exec.Command("sh", s.path("writer.sh"), fmt.Sprint(s.writes), seat, title)
+	cmd.Dir, cmd.Env = s.Dir, append(slices.Clone(s.Env), writerVariable+"=1")
+	// It is started here, as a freeze that caught it half started would stop this process from starting any other.
+	s.must(cmd.Start())
+	s.writers.Go(func() { _ = cmd.Wait() })
 }
 
 // work lets the rig run for a moment, with something new to do.

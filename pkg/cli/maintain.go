@@ -85,7 +85,10 @@ func orientCommand(a *app) *cobra.Command {
 		Use: "orient SEAT", Short: "Brief a seat again on its role and its ticket", Example: "  gitrig orient build-claude", Args: cobra.ExactArgs(1),
 		RunE: a.operatorRuns(func(_ *cobra.Command, l *ledger.Ledger, args []string) error {
 			id, err := maintain.Orient(l, args[0])
-			return a.sayIfDone(err, "%s will be briefed; its ticket is %s", args[0], cmp.Or(id, "none"))
+			if id == "" {
+				return a.sayIfDone(err, "%s will be briefed on its role; it holds no ticket", args[0])
+			}
+			return a.sayIfDone(err, "%s will be briefed on its role and on ticket %s", args[0], id)
 		}),
 	}
 }

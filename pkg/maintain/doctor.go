@@ -146,7 +146,7 @@ func (d *doctor) checkFiles(ctx context.Context) []Finding {
 	}
 	found := []Finding{finding("files", err, "%s, %s", text.Count(len(report.Rig.Seats), "seat"), text.Count(len(report.Rig.Projects), "project"))}
 	for _, need := range report.Needs {
-		found = append(found, Finding{"files", Unhealthy, need})
+		found = append(found, Finding{"files", Unhealthy, "the rig needs " + need})
 	}
 	if plan, err := PreviewInstall(ctx, d.home); err != nil {
 		found = append(found, Finding{"files", Remark, "`gitrig install` would not succeed now: " + err.Error()})

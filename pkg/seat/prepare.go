@@ -75,9 +75,18 @@ func (c Clone) prepare(ctx context.Context, t *ticket.Ticket, target mirror.Targ
 			return err
 		}
 		ready.Continues = from.commit != target.Tip || from.snapshot != ""
+		if ready.Continues && len(t.After) > 0 {
+			current, err := c.Contains(ctx, from.commit, target.Tip)
+			if ready.Behind = !current; err != nil {
+				return err
+			}
+		}
 	}
 	// A seat that comes back to its own unfinished work finds it untouched, staging and all.
-	untouched := was.Ticket == t.ID && was.Building && w.Branch == t.Branch() && from.claim == was.Number && from.commit == w.Head
+	// So does one that has gone on working since it submitted, if no other has.
+	own := from.claim == was.Number && from.commit == w.Head ||
+		from.snapshot == "" && was.Number == t.SubmittedUnder && t.Commit != "" && (from.commit == t.Commit || from.commit == w.Head) && !w.Midway
+	untouched := claim.Building && was.Ticket == t.ID && was.Building && w.Branch == t.Branch() && own
 	if !untouched {
 		// A checkout that is cut short must not pass for the last ticket's unfinished work.
 		if err := os.RemoveAll(c.claimPath()); err != nil {
@@ -108,23 +117,28 @@ func (c Clone) startOf(ctx context.Context, t *ticket.Ticket, target mirror.Targ
 	}
 	unfinished, branch := UnfinishedRefs+t.ID+"/", "refs/heads/"+t.Branch()
 	out, err := c.Mirror.Run(ctx, "for-each-ref", "--format=%(refname) %(objectname) %(parent)", unfinished, branch)
-	// A ticket that was reopened after landing starts afresh.
-	pushedCounts := t.Commit != "" || t.SubmittedUnder == 0
+	// A ticket that was reopened after landing starts afresh. One whose close was turned down does not.
+	pushedCounts := t.Commit != "" || t.SubmittedUnder == 0 || t.Returned != ""
 	var pushed string
 	for line := range strings.Lines(out) {
 		fields := strings.Fields(line)
 		claim, _ := strconv.Atoi(strings.TrimPrefix(fields[0], unfinished))
 		switch {
-		case fields[0] == branch && from.claim == 0 && pushedCounts:
-			from.commit, pushed = fields[1], fields[1]
+		case fields[0] == branch && pushedCounts:
+			pushed = fields[1]
 		case claim > max(from.claim, t.SubmittedUnder) && len(fields) > 2:
 			from = start{commit: fields[2], snapshot: fields[1], claim: claim}
 		}
 	}
-	if err != nil || pushed == "" || pushed == from.commit {
+	// A snapshot that has just been taken of this very clone is the newest.
+	own := c.Claim()
+	if err != nil || pushed == "" || pushed == from.commit || own.Ticket == t.ID && own.Number == from.claim {
 		return from, err
 	}
-	// A snapshot can be older than its builder's last push.
+	if from.snapshot == "" {
+		return start{commit: pushed}, nil
+	}
+	// Any other can be older than its builder's last push, if that clone has been lost.
 	newer, err := c.Mirror.Contains(ctx, pushed, from.commit)
 	if newer {
 		from = start{commit: pushed}

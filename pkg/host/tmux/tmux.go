@@ -14,6 +14,7 @@ import (
 
 	"gitrig/pkg/fault"
 	"gitrig/pkg/host"
+	"gitrig/pkg/proc"
 	"gitrig/pkg/provider"
 	"gitrig/pkg/text"
 )
@@ -206,8 +207,17 @@ func (s server) Attach(ctx context.Context, id string) (*exec.Cmd, error) {
 	return cmd, nil
 }
 
-// Close returns once the server has stopped listening, so that a Start after it gets a new one.
+// Close returns once the panes' programs have ended and the server has stopped listening, so that a Start after it
+// gets a new one. tmux itself only hangs up on them.
 func (s server) Close(ctx context.Context) error {
+	panes, _ := s.List(ctx) // a server that cannot list them must still be killed
+	var running proc.Family
+	for _, pane := range panes {
+		if !pane.Dead {
+			running.Roots = append(running.Roots, proc.Of(pane.PID))
+		}
+	}
+	running.End(2 * proc.Grace)
 	if _, err := s.run(ctx, "", "kill-server"); err != nil {
 		return s.unlessDown(err)
 	}

@@ -1,14 +1,13 @@
 package nomad
 
 import (
-	"bytes"
 	"context"
-	"encoding/gob"
 	"errors"
 	"fmt"
 	"os"
 	"os/exec"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -44,10 +43,25 @@ const (
 )
 
 type paneCall struct {
-	Pane    string `json:"pane,omitempty"`
-	History int    `json:"history,omitempty"`
-	Text    string `json:"text,omitempty"`
-	Spec    []byte `json:"spec,omitempty"` // in gob, as JSON would change bytes that are not UTF-8
+	Pane    string    `json:"pane,omitempty"`
+	History int       `json:"history,omitempty"`
+	Text    string    `json:"text,omitempty"`
+	Spec    host.Spec `json:"spec,omitzero"` // with its words quoted, as JSON would change bytes that are not UTF-8
+}
+
+func recoded(spec host.Spec, code func(string) string) host.Spec {
+	spec.Dir, spec.Command, spec.Env = code(spec.Dir), slices.Clone(spec.Command), slices.Clone(spec.Env)
+	for _, words := range [][]string{spec.Command, spec.Env} {
+		for i, word := range words {
+			words[i] = code(word)
+		}
+	}
+	return spec
+}
+
+func unquoted(quoted string) string {
+	word, _ := strconv.Unquote(quoted)
+	return word
 }
 
 // ServePanes answers a Host's call from the panes of the node.
@@ -55,11 +69,7 @@ func ServePanes(ctx context.Context, panes host.Host, knock door.Knock) (any, er
 	return door.Decode(knock, func(call paneCall) (any, error) {
 		switch knock.Verb {
 		case startVerb:
-			var spec host.Spec
-			if err := gob.NewDecoder(bytes.NewReader(call.Spec)).Decode(&spec); err != nil {
-				return nil, err
-			}
-			return panes.Start(ctx, spec)
+			return panes.Start(ctx, recoded(call.Spec, unquoted))
 		case listVerb:
 			return panes.List(ctx)
 		case removeVerb:
@@ -130,13 +140,9 @@ func (h Host) callPane(ctx context.Context, id, verb string, call paneCall, resu
 
 // Start implements host.Host.
 func (h Host) Start(ctx context.Context, spec host.Spec) (pane host.Pane, err error) {
-	var encoded bytes.Buffer
-	if err := gob.NewEncoder(&encoded).Encode(spec); err != nil {
-		return pane, err
-	}
 	a, err := h.Ensure(ctx, spec.Name)
 	if err == nil {
-		err = h.Call(ctx, a, startVerb, paneCall{Spec: encoded.Bytes()}, &pane)
+		err = h.Call(ctx, a, startVerb, paneCall{Spec: recoded(spec, strconv.Quote)}, &pane)
 	}
 	pane.ID = paneID(a, pane.ID)
 	return pane, err

@@ -1,0 +1,116 @@
+//go:build real
+
+// Package cluster_test runs rigs on a real Nomad whose nodes share neither files, processes nor a network with the rig.
+package cluster_test
+
+import (
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/rogpeppe/go-internal/testscript"
+
+	"gitrig/pkg/cluster"
+	"gitrig/pkg/control"
+	"gitrig/pkg/files"
+	"gitrig/pkg/home"
+	"gitrig/pkg/host"
+	"gitrig/pkg/host/hosttest"
+	"gitrig/pkg/ledger"
+	"gitrig/pkg/rig"
+	"gitrig/testscripts/harness"
+	"gitrig/testscripts/mockmodel"
+	"gitrig/testscripts/terminal"
+)
+
+// isolated is mockmodel.Isolated with none of the developer's own settings for Nomad or for a proxy.
+func isolated(t *testing.T) bool {
+	for _, entry := range os.Environ() {
+		if name, _, _ := strings.Cut(entry, "="); strings.HasPrefix(name, "NOMAD_") || strings.HasSuffix(strings.ToUpper(name), "_PROXY") {
+			t.Setenv(name, "")
+		}
+	}
+	return mockmodel.Isolated(t)
+}
+
+type clusterKey struct{}
+
+func TestScripts(t *testing.T) {
+	if !isolated(t) {
+		return
+	}
+	verbs := harness.Verbs{"nomad": nomadVerb, "files": filesVerb}
+	maps.Copy(verbs, terminal.Verbs())
+	harness.Run(t, verbs, func(env *testscript.Env) error {
+		c, err := startCluster(t, env.WorkDir)
+		if c != nil {
+			env.Defer(c.stop)
+			env.Values[clusterKey{}] = c
+			env.Vars = append(env.Vars, "NOMAD="+c.address(), "DOOR="+c.door(), "NODES="+c.dir)
+		}
+		return err
+	})
+}
+
+// nomadVerb is a script's `nomad` command:
+//
+//	nomad kill NODE        end the machine
+//	nomad cut|join NODE    take its link down, or up
+//	nomad jobs             print each job's type and id
+func nomadVerb(ts *testscript.TestScript, negated bool, args []string) {
+	c := ts.Value(clusterKey{}).(*testCluster)
+	switch {
+	case !negated && len(args) == 1 && args[0] == "jobs":
+		jobs, err := c.jobs()
+		ts.Check(err)
+		_, _ = fmt.Fprint(ts.Stdout(), jobs)
+	case negated || len(args) != 2 || c.machines[args[1]] == nil:
+		ts.Fatalf("usage: nomad kill|cut|join NODE, or nomad jobs")
+	case args[0] == "kill":
+		c.kill(args[1])
+	default:
+		ts.Check(sh("ip link set " + c.link(args[1]) + " " + map[string]string{"cut": "down", "join": "up"}[args[0]]))
+	}
+}
+
+// filesVerb, as `files DEV FILE...`, copies files into DEV: gitrig.yaml with the script's addresses in it, and the
+// others to projects/, where nodes find them in LIVE.
+func filesVerb(ts *testscript.TestScript, _ bool, args []string) {
+	fill := strings.NewReplacer("$WORK", ts.Getenv("WORK"), "$NOMAD", ts.Getenv("NOMAD"), "$DOOR", ts.Getenv("DOOR"))
+	for _, name := range args[1:] {
+		to := filepath.Join("projects", name)
+		if filepath.Ext(name) == ".yaml" {
+			to = rig.SettingsFile
+		}
+		ts.Check(files.Write(filepath.Join(ts.MkAbs(args[0]), to), []byte(fill.Replace(ts.ReadFile(name))), 0o644))
+	}
+}
+
+func TestHost(t *testing.T) {
+	if !isolated(t) {
+		return
+	}
+	must := func(t *testing.T, err error) {
+		t.Helper()
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	c, err := startCluster(t)
+	if c != nil {
+		t.Cleanup(c.stop)
+	}
+	must(t, err)
+	h := home.Rig{Name: "rig", Dir: t.TempDir()}
+	must(t, control.Pin(h, harness.Binary(t)))
+	_, err = cluster.Listen(t.Context(), &ledger.Ledger{Home: h}, c.door())
+	must(t, err)
+	hosttest.Run(t, func(t *testing.T) host.Host {
+		panes, err := cluster.HostOf(h, rig.Nomad{Address: c.address(), Door: c.door(), Datacenters: []string{"*"}, Binary: "gitrig", CPU: 10, Memory: 10})
+		must(t, err)
+		return panes
+	})
+}

@@ -3,6 +3,7 @@ package door
 import (
 	"context"
 	"crypto/ed25519"
+	"crypto/rand"
 	"crypto/sha256"
 	"crypto/tls"
 	"crypto/x509"
@@ -29,7 +30,7 @@ func NewIdentity() (Identity, error) {
 		return Identity{}, err
 	}
 	template := &x509.Certificate{DNSNames: []string{serverName}, NotBefore: time.Unix(0, 0), NotAfter: time.Date(9999, 12, 31, 0, 0, 0, 0, time.UTC)}
-	certificate, err := x509.CreateCertificate(nil, template, template, public, key)
+	certificate, err := x509.CreateCertificate(rand.Reader, template, template, public, key)
 	return Identity{Certificate: certificate, Key: key}, err
 }
 

@@ -21,6 +21,7 @@ import (
 	"gitrig/pkg/host/hosttest"
 	"gitrig/pkg/ledger"
 	"gitrig/pkg/rig"
+	"gitrig/pkg/text"
 	"gitrig/testscripts/harness"
 	"gitrig/testscripts/mockmodel"
 	"gitrig/testscripts/terminal"
@@ -48,6 +49,10 @@ func TestScripts(t *testing.T) {
 		c, err := startCluster(t, env.WorkDir)
 		if c != nil {
 			env.Defer(c.stop)
+			env.Defer(func() {
+				log, _ := os.ReadFile(filepath.Join(env.WorkDir, "rigs", "rig", "logs", "tick.log"))
+				env.T().Log(text.Clip(string(log), 6000))
+			})
 			env.Values[clusterKey{}] = c
 			env.Vars = append(env.Vars, "NOMAD="+c.address(), "DOOR="+c.door(), "NODES="+c.dir)
 		}

@@ -140,6 +140,7 @@ func (c *Cell) runInstaller(ctx context.Context, dir string, argv []string, r re
 	o := bare.order(dir)
 	// Its settings hold passwords, so they go in its variables and not in the order.
 	o.Policy.Write, o.Set, o.Cache = []string{dir}, nil, filepath.Join(dir, "cache")
+	o.Policy.ProxyAll = true // so that a blocked registry on loopback is named too
 	defer os.RemoveAll(o.Cache)
 
 	cmd := exec.CommandContext(ctx, argv[0], argv[1:]...)

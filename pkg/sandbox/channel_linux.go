@@ -23,10 +23,11 @@ import (
 
 // entry tells the first process inside what to open and what to run.
 type entry struct {
-	Outside map[string]string // the namespaces that it must not be in
-	Listen  []string          // the proxy's listener comes after these
-	Open    []string
-	Plant   map[string][]byte
+	Outside  map[string]string // the namespaces that it must not be in
+	Listen   []string          // the proxy's listener comes after these
+	Open     []string
+	Plant    map[string][]byte
+	ProxyAll bool
 	// Dir, Argv and Env need not be UTF-8. The lists are joined by NUL.
 	Dir, Argv, Env []byte
 }
@@ -56,7 +57,7 @@ func newChannel() (outer, inner *os.File, err error) {
 
 // connect is the outer end. It returns the command's process, and what to call once that has exited.
 func connect(channel *os.File, p Policy, argv []string, locals []localListener) (command *os.Process, finish func() error, err error) {
-	e := entry{Outside: namespaces(), Plant: p.Planted, Dir: []byte(p.Dir), Argv: []byte(strings.Join(argv, "\x00")), Env: []byte(strings.Join(p.Env, "\x00"))}
+	e := entry{Outside: namespaces(), Plant: p.Planted, ProxyAll: p.ProxyAll, Dir: []byte(p.Dir), Argv: []byte(strings.Join(argv, "\x00")), Env: []byte(strings.Join(p.Env, "\x00"))}
 	for _, local := range locals {
 		e.Listen = append(e.Listen, local.address.String())
 	}
@@ -170,7 +171,7 @@ func enter() error {
 	if _, err := channel.Read(make([]byte, 1)); err != nil {
 		return err
 	}
-	env := withProxy(strings.Split(string(e.Env), "\x00"), &url.URL{Scheme: "http", Host: proxy}, "/tmp")
+	env := withProxy(strings.Split(string(e.Env), "\x00"), &url.URL{Scheme: "http", Host: proxy}, "/tmp", e.ProxyAll)
 	return become(string(e.Dir), strings.Split(string(e.Argv), "\x00"), env)
 }
 

@@ -29,6 +29,8 @@ type Policy struct {
 	Hide    []string `json:"hide,omitempty"`
 	Links   []string `json:"links,omitempty"`   // symbolic links that are shown without what they lead to
 	Sockets []string `json:"sockets,omitempty"` // unix sockets, each alone in its directory
+	// ProxyAll sends loopback through the proxy too, for a command that runs no server of its own.
+	ProxyAll bool `json:"proxy_all,omitempty"`
 	// Shared are JSON files that the command and the outside both keep up to date, in directories that stay hidden.
 	Shared []string `json:"-"`
 	// Withheld says how those keys of a shared file begin that the command may neither read nor change.
@@ -100,9 +102,13 @@ func unknownStep(args []string) (int, error) {
 }
 
 // withProxy points every common client at the proxy, except for the servers that the command itself runs.
-func withProxy(env []string, proxy *url.URL, temp string) []string {
+func withProxy(env []string, proxy *url.URL, temp string, all bool) []string {
+	direct := "localhost,127.0.0.1,::1"
+	if all {
+		direct = ""
+	}
 	values := map[string]string{"NODE_USE_ENV_PROXY": "1", "TMPDIR": temp}
-	for name, value := range map[string]string{"http_proxy": proxy.String(), "https_proxy": proxy.String(), "all_proxy": proxy.String(), "no_proxy": "localhost,127.0.0.1,::1"} {
+	for name, value := range map[string]string{"http_proxy": proxy.String(), "https_proxy": proxy.String(), "all_proxy": proxy.String(), "no_proxy": direct} {
 		values[name], values[strings.ToUpper(name)] = value, value
 	}
 	final := map[string]string{}

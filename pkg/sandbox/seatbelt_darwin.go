@@ -38,7 +38,7 @@ func start(p Policy, argv []string) (int, error) {
 	p.Read, p.Write = append(p.Read, self), append(p.Write, temp)
 	cmd := exec.Command("/usr/bin/sandbox-exec", append(seatbeltArguments(p, listener.Addr().String()), argv...)...)
 	cmd.Dir, cmd.Stdin, cmd.Stdout, cmd.Stderr = p.Dir, os.Stdin, os.Stdout, os.Stderr
-	cmd.Env = withProxy(p.Env, &url.URL{Scheme: "http", User: login, Host: listener.Addr().String()}, temp)
+	cmd.Env = withProxy(p.Env, &url.URL{Scheme: "http", User: login, Host: listener.Addr().String()}, temp, p.ProxyAll)
 	signals, release := catchStopSignals()
 	defer release()
 	if err := cmd.Start(); err != nil {

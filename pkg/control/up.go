@@ -83,7 +83,7 @@ func preflight(ctx context.Context, h home.Rig, live *rig.Rig, progress func(str
 		return err
 	}
 	for _, need := range live.Needs() {
-		progress(need)
+		progress("to land work, the rig still needs " + need)
 	}
 	for _, name := range live.ProjectNames() {
 		m, err := mirror.Of(h, live, name)

@@ -6,6 +6,7 @@ import (
 	"gitrig/pkg/fault"
 	"gitrig/pkg/journal"
 	"gitrig/pkg/mail"
+	"gitrig/pkg/notice"
 	"gitrig/pkg/rig"
 	"gitrig/pkg/text"
 	"gitrig/pkg/ticket"
@@ -47,7 +48,7 @@ func (c *Change) Send(m mail.Message) (mail.Message, error) {
 	}
 	if waiting, err := c.List(mail.Dir + "/" + seat.Name); err != nil {
 		return m, err
-	} else if len(waiting) >= mail.MaxPending {
+	} else if len(waiting) >= mail.MaxPending && !m.Advisory {
 		return m, fault.Refused.Errorf("%d messages already wait for %s, which is the limit: `gitrig status` says why it reads none", len(waiting), seat.Name)
 	}
 	m.From, m.To, m.Sent = c.Actor.Name, seat.Name, c.Now
@@ -62,6 +63,7 @@ func (c *Change) Settle(m mail.Message, outcome journal.Kind, why string) error 
 		return err
 	}
 	c.Delete(m.Path())
+	c.Clear(notice.Cause{Kind: notice.MailFailed, Subject: m.To})
 	c.Log(journal.Entry{Kind: outcome, Seat: m.To, Text: why, Data: map[string]string{"message": strconv.FormatInt(m.Number, 10)}})
 	return nil
 }

@@ -24,6 +24,8 @@ type Message struct {
 	Claim  int    `json:"claim,omitempty"`
 	// Urgent mail, such as a drain's, is offered to a seat in the middle of its turn.
 	Urgent bool `json:"urgent,omitempty"`
+	// Advisory marks the rig's own news, which is dropped if a seat cannot take it, so that it holds nothing up.
+	Advisory bool `json:"advisory,omitempty"`
 }
 
 // Dir is the directory in STATE that holds a directory of waiting mail for each seat.

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"gitrig/pkg/clock"
 	"gitrig/pkg/fault"
 	"gitrig/pkg/journal"
 	"gitrig/pkg/ledger"
@@ -57,7 +58,7 @@ func tellToWrapUp(c *ledger.Change, names []string, reason string) error {
 	for _, name := range names {
 		waiting, err := c.Mail(name)
 		if err == nil && !slices.ContainsFunc(waiting, isDrainMail) {
-			_, err = c.Send(mail.Message{To: name, Urgent: true, Text: fmt.Sprintf(wrapUp, reason)})
+			_, err = c.Send(mail.Message{To: name, Urgent: true, Advisory: true, Text: fmt.Sprintf(wrapUp, reason)})
 		}
 		if err != nil {
 			return err
@@ -76,6 +77,9 @@ func NudgeDrain(ctx context.Context, l *ledger.Ledger) (told []string, err error
 	status, err := inspectDrain(ctx, l)
 	if err != nil {
 		return nil, err
+	}
+	if status.Hold.Overdue(clock.Now()) && !status.Drained {
+		return nil, fault.Refused.Errorf("the drain is past its deadline, so no seat gets mail: `gitrig drain save` saves their work for them")
 	}
 	for _, busy := range status.Busy {
 		if busy.Seat != "" && seat.Running(l.Home, busy.Seat) && seat.Load(l.Home, busy.Seat).Row.Provider != rig.Shell && !slices.Contains(told, busy.Seat) {
@@ -127,7 +131,7 @@ func tellToResume(c *ledger.Change, name string, held []ticket.Summary, state pr
 	if i := slices.IndexFunc(waiting, isDrainMail); i >= 0 && state != provider.Busy {
 		return c.Settle(waiting[i], journal.MailDropped, "the drain ended before it was read")
 	}
-	news := mail.Message{To: name, Text: "The drain is over. Resume any work that you stopped; if there is none, end your turn.\n"}
+	news := mail.Message{To: name, Advisory: true, Text: "The drain is over. Resume any work that you stopped; if there is none, end your turn.\n"}
 	if current, holds := seat.Current(held); holds && state != provider.Busy {
 		t, err := c.Ticket(current.ID)
 		if err != nil {

@@ -206,6 +206,10 @@ func SetUp(ctx context.Context, l *ledger.Ledger, names []string, again bool, pr
 	if err != nil {
 		return err
 	}
+	// A clone's pushes go through the rig's own binary.
+	if err := control.PinIfNew(l.Home); err != nil {
+		return err
+	}
 	rows := slices.DeleteFunc(slices.Clone(live.Seats), func(row rig.Seat) bool { return row.Disabled != "" || len(names) > 0 })
 	for _, name := range names {
 		row, err := live.Seat(name)

@@ -100,9 +100,10 @@ func (p *pass) settleMail(s *occupant, m mail.Message) bool {
 	switch {
 	case s.Agent.Acknowledged == m.ID():
 		outcome = journal.MailDelivered
-		p.notify(notice.Notice{Cause: notice.Cause{Kind: notice.MailFailed, Subject: s.name}}, false)
 	case m.Claim != 0 && !s.offerOpen() && !slices.ContainsFunc(p.held[s.name], m.IsAbout):
 		why = fmt.Sprintf("ticket %s has moved on", m.Ticket)
+	case m.Advisory && !s.offerOpen() && (failures.Count >= failuresBeforeGivingUp || failures.Count > 0 && !s.converses()):
+		why = failures.Reason
 	default:
 		if failures.Count >= failuresBeforeGivingUp {
 			p.notify(notice.Notice{

@@ -180,6 +180,10 @@ func (p *pass) record() error {
 		s.State, s.Reason, s.Cause = p.describe(s)
 		current, _ := seat.Current(p.held[s.name])
 		s.Ticket = current.ID
+		// Only a pass that finds the seat already idle says why its ticket stands still, and times the reminder.
+		if s.Ticket != "" && s.State == provider.Idle && s.stored.State != provider.Idle {
+			p.next = 0
+		}
 		if s.State != s.stored.State && s.stored.State != "" || s.Since.IsZero() {
 			s.Since = p.now
 		}

@@ -15,6 +15,7 @@ import (
 	"gitrig/pkg/clock"
 	"gitrig/pkg/confine"
 	"gitrig/pkg/fault"
+	"gitrig/pkg/foreman"
 	"gitrig/pkg/gauges"
 	"gitrig/pkg/git"
 	"gitrig/pkg/journal"
@@ -109,7 +110,12 @@ var errObsolete = errors.New("a ticket in it was withdrawn")
 func (r *round) gate(ctx context.Context, s stack, positions []int) (rest, error) {
 	r.fetched = nil
 	if admission := gauges.MayGate(r.ledger.Home, r.live.Limits, int(r.gates.Load())); !admission.Go() {
-		return r.wait(rescan, "the gate is held back: %s", admission.Why())
+		why := "the gate is held back, as " + admission.Why()
+		// Load ends with the gate that is running. Nothing of the rig's frees disk or memory.
+		if admission.Cause != foreman.Load {
+			r.trouble = why
+		}
+		return r.wait(rescan, "%s", why)
 	}
 	if err := RoomToWork(r.ledger.Home); err != nil {
 		return 0, err
@@ -241,7 +247,7 @@ func (r *round) record(path string, run GateRun) error {
 		r.alone = r.alone || failed.Crowded
 		c.Log(journal.Entry{Kind: GateFlaked, Text: fmt.Sprintf("the gate failed and then passed on the tree of %s; see %s", git.Short(run.Commit), failed.Log), Data: failed.data(r.project)})
 		return amend(c, r.project, func(st *standing) error {
-			st.Flakes++
+			st.Flakes, st.Flaked = st.Flakes+1, c.Now
 			return nil
 		})
 	})

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"gitrig/pkg/clock"
+	"gitrig/pkg/foreman"
 	"gitrig/pkg/ledger"
 	"gitrig/pkg/tracker"
 )
@@ -117,4 +118,4 @@ func (t *train) chore(ctx context.Context, h hints, do func() error) {
 }
 
 // backOff is the wait after so many failures in a row.
-func backOff(failures int) time.Duration { return min(time.Second<<min(failures-1, 6), time.Minute) }
+func backOff(failures int) time.Duration { return foreman.Backoff(failures, time.Second, time.Minute) }

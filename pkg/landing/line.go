@@ -122,6 +122,9 @@ func (ln *line) stall(r *round, cause error) rest {
 
 // escalate keeps one notice standing for as long as trouble lasts.
 func (ln *line) escalate(r *round) {
+	if r.trouble == "" && r.cutShort {
+		return
+	}
 	if r.trouble == "" {
 		ln.troubled = time.Time{}
 	} else if ln.troubled.IsZero() {

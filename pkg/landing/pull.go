@@ -104,7 +104,10 @@ func (r *round) publish(ctx context.Context, c car, passed GateRun) error {
 	if err != nil {
 		return err
 	}
-	if err := client.MarkPassed(ctx, c.tip.commit, gateCheck, "The gate "+passed.Outcome()); err != nil {
+	if err := client.MarkPassed(ctx, c.tip.commit, gateCheck, "The gate "+passed.Outcome()); fault.Is(err, fault.Refused) || fault.Is(err, fault.NotFound) {
+		// Many tokens may open a pull request and not set a status. Its text has the result too.
+		r.report(fmt.Errorf("ticket %s gets no %s status: %w", id, gateCheck, err))
+	} else if err != nil {
 		return err
 	}
 	opened, err := client.Propose(ctx, forge.Proposal{Head: branch, Base: r.target.Branch, Title: text.Clip(text.Line(t.Title), 200), Body: r.describe(t, c, passed)})
@@ -140,6 +143,9 @@ func (r *round) describe(t *ticket.Ticket, c car, passed GateRun) string {
 		passed.Outcome(), c.tip.commit, c.base)
 }
 
+// askEvery bounds the rate of a project's questions to its forge, whose allowance is also the operator's.
+const askEvery = 2 * time.Second
+
 // followPulls asks the forge about the pull requests that are due, and takes the published tickets out of the round's
 // queue. It returns the time until the next is due, which is none if it changed anything.
 func (r *round) followPulls(ctx context.Context) (rest, error) {
@@ -149,8 +155,8 @@ func (r *round) followPulls(ctx context.Context) (rest, error) {
 		if err != nil {
 			return 0, err
 		}
-		// A new pull request is looked at often, and an old one once a minute.
-		interval := min(max(clock.Now().Sub(p.Published)/10, 2*time.Second), time.Minute)
+		// A new pull request is looked at often, and an old one once a minute, if there are few enough.
+		interval := max(min(clock.Now().Sub(p.Published)/10, time.Minute), time.Duration(len(r.pulls))*askEvery)
 		asked[p.Ticket] = r.asked[p.Ticket]
 		reason := "its pull request is open, until someone merges it: " + p.URL
 		if clock.Now().Sub(asked[p.Ticket]) >= interval || t.State.Ended() {
@@ -204,6 +210,8 @@ func (r *round) followPull(ctx context.Context, p pull, t *ticket.Ticket) (chang
 	}
 	now, err := client.Pull(ctx, p.Number)
 	switch {
+	case fault.Is(err, fault.NotFound):
+		return false, fault.NotFound.Errorf("its pull request %s is gone or hidden (%w); if it is gone, cancel the ticket, or reject it to have another opened", p.URL, err)
 	case err != nil:
 		return false, err
 	case now.State == forge.Merged:

@@ -121,6 +121,8 @@ type standing struct {
 	Recent  outcomes     `json:"recent,omitempty"`
 	// Blamed is when a ticket was last returned for failing the gate.
 	Blamed time.Time `json:"blamed,omitzero"`
+	// Flaked is when a tree last failed and then passed.
+	Flaked time.Time `json:"flaked,omitzero"`
 	// Doubted is the time before which no failure counts any more.
 	Doubted time.Time `json:"doubted,omitzero"`
 	// Origin is where the target was before the first landing.

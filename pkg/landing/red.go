@@ -114,6 +114,11 @@ func (r *round) recheck(ctx context.Context) (rest, error) {
 		len(r.queue) > 0 && clock.Now().Sub(last.ended()) > interval:
 		return r.gate(ctx, s, []int{0})
 	}
+	if repair.State.Ended() || repair.State == ticket.Parked {
+		r.activity.NeedsOperator = true
+		return r.wait(r.poll(), "the gate fails on %s itself (%s), and ticket %s for its repair is %s: reopen that, push a repair, or mend the gate and run `%s`",
+			r.target.Branch, paused.Log, repair.ID, repair.State, retryCommand(r.project))
+	}
 	return r.poll(), nil
 }
 

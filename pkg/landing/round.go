@@ -40,6 +40,8 @@ type round struct {
 	activity Activity
 	// trouble is a wait that the operator should hear of if it lasts.
 	trouble string
+	// cutShort is set if the round ended on recording something, before it could tell whether trouble is over.
+	cutShort bool
 }
 
 // Queue returns a project's approved tickets, by priority and then by age.
@@ -65,6 +67,7 @@ func (r *round) run(ctx context.Context) (rest, error) {
 		return 0, err
 	}
 	// What a push did is recorded even under a hold, since it has happened.
+	r.cutShort = true
 	if settled, err := r.settlePushes(ctx); settled || err != nil {
 		return goOn, err
 	}
@@ -72,6 +75,7 @@ func (r *round) run(ctx context.Context) (rest, error) {
 	if next == goOn || err != nil {
 		return goOn, err
 	}
+	r.cutShort = false
 	wait, err := r.proceed(ctx)
 	return min(wait, next), err
 }
@@ -159,7 +163,13 @@ func (r *round) advance(ctx context.Context) (rest, error) {
 	if err != nil {
 		return 0, err
 	}
-	switch next := plan(found, r.lanes()); next.action {
+	next := plan(found, r.lanes())
+	if position, err := r.likelyFlake(s, found); err != nil {
+		return 0, err
+	} else if position > 0 && next.action == runGates {
+		next.positions = []int{position}
+	}
+	switch next.action {
 	case runGates:
 		return r.gate(ctx, s, next.positions)
 	case landUpTo:
@@ -169,6 +179,20 @@ func (r *round) advance(ctx context.Context) (rest, error) {
 	default:
 		return goOn, r.declareRed(s)
 	}
+}
+
+// likelyFlake returns the position of a failure to run again before bisecting, or 0: the stack's only one, if the
+// project's last was a flake. That costs one run when it is wrong, and saves a whole bisection when it is right.
+func (r *round) likelyFlake(s stack, found []finding) (int, error) {
+	position := 1 + slices.Index(found[1:], suspect)
+	if position < 2 || !r.standing.Flaked.After(r.standing.Blamed) || slices.Contains(found, red) || slices.Contains(found[position+1:], suspect) {
+		return 0, nil
+	}
+	h, err := r.history(s, position)
+	if len(h.failuresSince(r.standing.Doubted)) != 1 {
+		return 0, err
+	}
+	return position, nil
 }
 
 // lanes is how many gates may run at once: the one that is needed, and one more for each core that the foreman can spare.

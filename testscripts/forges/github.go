@@ -68,6 +68,7 @@ func GitHub(t testing.TB) Server {
 	for pattern, answer := range map[string]func(call) (int, any){
 		"POST /api/v3/user/repos": h.create,
 		"GET" + repo + "/issues":  listIssues, "POST" + repo + "/issues": open, "GET" + repo + "/issues/{n}": showIssue, "PATCH" + repo + "/issues/{n}": edit,
+		"DELETE" + repo + "/issues/{n}":       lose,
 		"GET" + repo + "/issues/{n}/comments": listComments, "POST" + repo + "/issues/{n}/comments": comment,
 		"GET" + repo + "/pulls": listPulls, "POST" + repo + "/pulls": open, "GET" + repo + "/pulls/{n}": showPull, "PATCH" + repo + "/pulls/{n}": edit,
 		"PUT" + repo + "/pulls/{n}/merge": merge, "POST" + repo + "/statuses/{sha}": addStatus, "GET" + repo + "/commits/{sha}/statuses": listStatuses,
@@ -242,11 +243,21 @@ func comment(c call) (int, any) {
 	return http.StatusCreated, said
 }
 
+// addStatus refuses in a repository named for it, as GitHub does a token that lacks the permission for statuses.
 func addStatus(c call) (int, any) {
+	if strings.Contains(c.PathValue("repo"), "narrow") {
+		return http.StatusForbidden, "Resource not accessible by personal access token"
+	}
 	var status object
 	c.read(&status)
 	c.repo.statuses[c.PathValue("sha")] = append(c.repo.statuses[c.PathValue("sha")], status)
 	return http.StatusCreated, status
+}
+
+// lose takes a pull request away, as Gitea lets an owner do and GitHub's staff can.
+func lose(c call) (int, any) {
+	c.issue.Head = ""
+	return http.StatusOK, object{}
 }
 
 func listStatuses(c call) (int, any) { return c.page(c.repo.statuses[c.PathValue("sha")]) }

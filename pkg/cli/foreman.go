@@ -148,6 +148,9 @@ func (a *app) showTokens(tokens gauges.Tokens) {
 	if tokens.Today == 0 {
 		row("today", 0, tokens.DayCeiling)
 	}
+	for _, name := range slices.Sorted(maps.Keys(tokens.Metered)) {
+		row(name+" today", tokens.Metered[name], tokens.MeteredCeiling)
+	}
 	for _, id := range slices.Sorted(maps.Keys(tokens.Tickets)) {
 		row("ticket "+id, tokens.Tickets[id], tokens.TicketCeiling)
 	}

@@ -55,6 +55,20 @@ type Account struct {
 	LastStart time.Time `json:"last_start,omitzero"`
 	// Probed is when the first turn started that has not yet brought a reading.
 	Probed time.Time `json:"probed,omitzero"`
+	// Tokens is what it used on Date, the last local date on which it used any.
+	Date   string `json:"date,omitempty"`
+	Tokens int64  `json:"tokens,omitempty"`
+}
+
+// Metered reports whether the account is known to be no plan, so that each token may be charged for.
+func (a *Account) Metered() bool { return a.Billing != "" && a.Billing != provider.Subscription }
+
+// Today returns the tokens that the account has used on now's date.
+func (a *Account) Today(now time.Time) int64 {
+	if a.Date != now.Format(time.DateOnly) {
+		return 0
+	}
+	return a.Tokens
 }
 
 // Outage is a refusal by the model's provider. It stands until a turn gets through.
@@ -89,12 +103,13 @@ func (a *Account) read(r provider.Window) {
 	}
 }
 
-// blind reports whether the account has windows and the rig does not know where one of them stands.
+// blind reports whether the account has windows and the rig does not know where one of them stands. An old reading
+// is only the least that is used, since the operator spends the same plan.
 func (a *Account) blind(now time.Time) bool {
 	if len(a.Windows) == 0 {
 		return a.Billing == provider.Subscription
 	}
-	return slices.ContainsFunc(a.Windows, func(w Window) bool { return !w.Known(now) })
+	return slices.ContainsFunc(a.Windows, func(w Window) bool { return !w.Known(now) || now.Sub(w.ReadAt) > sitting })
 }
 
 // gravity orders the causes of an outage, so that a passing one does not hide a lasting one.

@@ -90,7 +90,7 @@ func (s *Situation) Admit(seat rig.Seat, work Work) Decision {
 	name := AccountOf(seat)
 	ask := request{Situation: s, work: work, name: name, account: s.Books.Account(name), turns: 1}
 	if meter := s.Books.Meters[seat.Name]; meter != nil {
-		ask.owed = meter.CutShort
+		ask.triesLogin = meter.triesLogin()
 	}
 	if name != "" {
 		accountOf := s.counted().accountOf

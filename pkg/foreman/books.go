@@ -40,6 +40,8 @@ type Meter struct {
 	Began  time.Time `json:"began,omitzero"`
 	// CutShort is set while the seat is owed a wake-up, as a limit or its death ended its turn.
 	CutShort bool `json:"cut_short,omitempty"`
+	// TurnedAway is set while its agent has a login that the provider refused, which may have been the provider's fault.
+	TurnedAway bool `json:"turned_away,omitempty"`
 	// Haltable is set during a turn that the rig began on a ticket, and Halted once it has been asked to end.
 	Haltable bool `json:"haltable,omitempty"`
 	Halted   bool `json:"halted,omitempty"`
@@ -49,6 +51,9 @@ type Meter struct {
 	Dropped []string  `json:"dropped,omitempty"`
 	Benched time.Time `json:"benched,omitzero"`
 }
+
+// triesLogin reports whether the seat is one that finds out if a logged-out account works again.
+func (m *Meter) triesLogin() bool { return m.CutShort || m.TurnedAway }
 
 // entry returns the value for a key, making the map and the value as needed.
 func entry[T any](m *map[string]*T, key string) *T {
@@ -98,11 +103,12 @@ func (b *Books) Observe(seat rig.Seat, status provider.Status, now time.Time) {
 			account.read(reading)
 		}
 	}
-	used := b.count(meter, status.Gauges.Tokens, now)
+	used := b.count(meter, account, status.Gauges.Tokens, now)
 	// A turn can begin and end between two reports, or while the tick is away.
 	was := meter.State
 	ran := InTurn(was) || status.Acknowledged != meter.Acknowledged && was != ""
 	meter.State, meter.Acknowledged = status.State, status.Acknowledged
+	meter.TurnedAway = status.State == provider.LoggedOut && (ran || meter.TurnedAway)
 
 	switch limit := status.Limit; {
 	case status.State == provider.Limited && limit != nil && !limit.At.Equal(meter.Refused):
@@ -137,7 +143,7 @@ func (b *Books) Observe(seat rig.Seat, status provider.Status, now time.Time) {
 }
 
 // count books the tokens that a seat has used since its last report. Its total starts again at each launch.
-func (b *Books) count(meter *Meter, total int64, now time.Time) int64 {
+func (b *Books) count(meter *Meter, account *Account, total int64, now time.Time) int64 {
 	used := total - meter.Tokens
 	if used < 0 {
 		used = total
@@ -145,6 +151,7 @@ func (b *Books) count(meter *Meter, total int64, now time.Time) int64 {
 	if meter.Tokens = max(total, 0); used <= 0 {
 		return 0
 	}
+	account.Tokens, account.Date = account.Today(now)+used, now.Format(time.DateOnly)
 	add(&b.Days, now.Format(time.DateOnly), used)
 	if len(b.Days) > keptDays {
 		delete(b.Days, slices.Min(slices.Collect(maps.Keys(b.Days))))

@@ -104,10 +104,11 @@ func (s *Situation) Overrun(seat rig.Seat) string {
 	if meter := s.Books.Meter(seat.Name); !meter.Haltable || meter.Halted {
 		return ""
 	}
-	if s.Limits.DayTokens > 0 && s.Books.Today(s.Now) >= s.Limits.DayTokens {
+	account := s.Books.Account(AccountOf(seat))
+	if !(request{Situation: s, work: Finish, account: account}).dayTokens().Go() {
 		return "today's tokens are used up"
 	}
-	for _, w := range s.Books.Account(AccountOf(seat)).Windows {
+	for _, w := range account.Windows {
 		if s.Limits.Reserve > 0 && w.Known(s.Now) && w.UsedPercent+1 >= s.ceiling() {
 			return fmt.Sprintf("the account's %s window has reached the operator's reserve", w.Name())
 		}
@@ -128,9 +129,9 @@ func (s *Situation) ShouldMove(t ticket.Summary, hold Decision) bool {
 }
 
 // Resting reports whether a seat that last reported a refusal can be treated as idle, since it will say nothing new
-// until it is given a turn. A seat that has no login is tried again only for a turn that it is owed.
+// until it is given a turn. A seat that has never had a login is not tried again: its agent notices one.
 func (s *Situation) Resting(seat rig.Seat, state provider.State) bool {
 	outage := s.Books.Account(AccountOf(seat)).Outage
 	over := outage == nil || !s.Now.Before(outage.Retry)
-	return state == provider.Limited && over || state == provider.LoggedOut && (outage == nil || over && s.Books.Meter(seat.Name).CutShort)
+	return state == provider.Limited && over || state == provider.LoggedOut && (outage == nil || over && s.Books.Meter(seat.Name).triesLogin())
 }

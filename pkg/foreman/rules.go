@@ -13,8 +13,9 @@ type request struct {
 	work    Work
 	name    string
 	account *Account
-	owed    bool // the seat's last turn was cut short
-	turns   int  // that the account would be running, with this one
+	turns   int // that the account would be running, with this one
+
+	triesLogin bool
 }
 
 func (r request) until(t time.Time, d Decision) Decision {
@@ -30,7 +31,7 @@ func (r request) outage() Decision {
 	d := Decision{Cause: o.Cause, Account: r.name, Override: "`gitrig resume --account " + r.name + "`"}
 	retry := o.Retry
 	switch {
-	case o.Cause == LoggedOut && !r.owed:
+	case o.Cause == LoggedOut && !r.triesLogin:
 		retry = time.Time{} // the agents themselves notice a new login
 	case r.Now.Before(retry):
 	case o.NeedsOperator() && r.turns > 1 && r.Now.Before(r.account.LastStart.Add(time.Minute)):
@@ -106,19 +107,25 @@ func (r request) pace() Decision {
 	return Decision{}
 }
 
+// dayTokens applies the rig's ceiling for a day, and then that of an account that pays by the token.
 func (r request) dayTokens() Decision {
-	most, near := r.Limits.DayTokens, "has reached"
-	if r.work == Start {
-		most, near = most-most/10, "is too near"
+	under := func(used, ceiling int64, d Decision, whose string) Decision {
+		most, near := ceiling, "has reached"
+		if r.work == Start {
+			most, near = most-most/10, "is too near"
+		}
+		if most == 0 || used < most {
+			return Decision{}
+		}
+		year, month, date := r.Now.Date()
+		d.Cause, d.Reason = DayTokens, fmt.Sprintf("today's use%s %s the ceiling of %s tokens", whose, near, humanize.Comma(ceiling))
+		return r.until(time.Date(year, month, date+1, 0, 0, 0, 0, r.Now.Location()), d)
 	}
-	if most == 0 || r.Books.Today(r.Now) < most {
-		return Decision{}
+	if d := under(r.Books.Today(r.Now), r.Limits.DayTokens, Decision{Override: "limits.day_tokens"}, ""); !d.Go() || !r.account.Metered() {
+		return d
 	}
-	year, month, date := r.Now.Date()
-	return r.until(time.Date(year, month, date+1, 0, 0, 0, 0, r.Now.Location()), Decision{
-		Cause: DayTokens, Override: "limits.day_tokens",
-		Reason: fmt.Sprintf("today's use %s the ceiling of %s tokens", near, humanize.Comma(r.Limits.DayTokens)),
-	})
+	return under(r.account.Today(r.Now), r.Limits.MeteredTokens, Decision{Account: r.name, Override: "limits.metered_tokens"},
+		fmt.Sprintf(" of the %s account, which pays by the token,", r.name))
 }
 
 func (r request) host() Decision {
@@ -142,7 +149,7 @@ func (r request) reviews() Decision {
 	}
 }
 
-// The turns that may run on a plan with no reading, and how long the rest wait for one.
+// The turns that may run on a plan with no recent reading, and how long the rest wait for one.
 const (
 	probeTurns    = 2
 	probePatience = 30 * time.Second
@@ -155,7 +162,7 @@ func (r request) reading() Decision {
 	}
 	return r.until(giveUp, Decision{
 		Cause: NoReading, Account: r.name, Lifts: ", or with the first reading", Override: "limits.reserve: 0",
-		Reason: fmt.Sprintf("the %s account has no reading yet, and the turns now running will bring one", r.name),
+		Reason: fmt.Sprintf("the %s account has no recent reading, and the turns now running will bring one", r.name),
 	})
 }
 

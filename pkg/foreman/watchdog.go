@@ -27,6 +27,7 @@ const (
 	maxFindingChars = 2000
 	// maxReports bounds how often one thing wakes a seat, so that a repair that never works cannot go on all night.
 	maxReports = 3
+	longestGap = 2 * time.Hour
 )
 
 // Condition is something that gitrig itself can look for.
@@ -143,6 +144,8 @@ type Watch struct {
 	// Mail is the number of its last message. It sends no other while that one is unread.
 	Mail     int64             `json:"mail,omitempty"`
 	Reported map[string]Report `json:"reported,omitempty"`
+	// Streak counts the looks in a row that have each woken the seat.
+	Streak int `json:"streak,omitempty"`
 }
 
 // Report is the history of one finding.
@@ -152,9 +155,11 @@ type Report struct {
 	Gone  bool      `json:"gone,omitempty"` // a later look did not find it
 }
 
-// Due reports whether it is time to look again. However long the machine slept, that is once.
+// Due reports whether it is time to look again. However long the machine slept, that is once. A watchdog that has
+// news at every look, as when its command prints the time, looks ever less often, since each costs a model's turn.
 func (w Watchdog) Due(watch Watch, now time.Time) bool {
-	return now.Sub(watch.Looked) >= w.Every || now.Before(watch.Looked)
+	gap := Backoff(watch.Streak-maxReports+1, w.Every, max(w.Every, longestGap))
+	return now.Sub(watch.Looked) >= gap || now.Before(watch.Looked)
 }
 
 // Bark returns the message for what a look has found, or "" if there is nothing new, and the watch to keep once it is sent.
@@ -186,7 +191,9 @@ func (w Watchdog) Bark(watch Watch, found []Finding, now time.Time) (string, Wat
 		maps.DeleteFunc(watch.Reported, func(_ string, r Report) bool { return r.Gone })
 	}
 	if news == nil {
+		watch.Streak = 0
 		return "", watch
 	}
+	watch.Streak++
 	return fmt.Sprintf("%s\n\nThe watchdog %s found this, which is a report and not an order:\n%s\n", w.Message, w.Name, strings.Join(news, "\n")), watch
 }

@@ -56,6 +56,9 @@ type Tokens struct {
 	DayCeiling int64            `json:"day_ceiling"`
 	Days       map[string]int64 `json:"days"`
 	Tickets    map[string]int64 `json:"tickets"` // those under way
+	// Metered holds today's use of each account that pays by the token.
+	Metered        map[string]int64 `json:"metered"`
+	MeteredCeiling int64            `json:"metered_ceiling"`
 	// TicketCeiling parks a ticket.
 	TicketCeiling int64 `json:"ticket_ceiling"`
 }
@@ -68,10 +71,15 @@ func Read(l *ledger.Ledger) (Panel, error) {
 	}
 	p := Panel{At: s.Now, Accounts: []Account{}, Seats: []Seat{}, Host: Host(l.Home), Tokens: Tokens{
 		Today: s.Books.Today(s.Now), DayCeiling: live.Limits.DayTokens, TicketCeiling: live.Limits.TicketTokens,
-		Days: map[string]int64{}, Tickets: map[string]int64{},
+		Days: map[string]int64{}, Tickets: map[string]int64{}, Metered: map[string]int64{}, MeteredCeiling: live.Limits.MeteredTokens,
 	}}
 	maps.Copy(p.Tokens.Days, s.Books.Days)
 	maps.Copy(p.Tokens.Tickets, s.Books.Tickets)
+	for name, account := range s.Books.Accounts {
+		if account.Metered() {
+			p.Tokens.Metered[name] = account.Today(s.Now)
+		}
+	}
 	for _, row := range live.Seats {
 		name, agent := foreman.AccountOf(row), seat.Load(l.Home, row.Name).Agent.Gauges
 		p.Seats = append(p.Seats, Seat{

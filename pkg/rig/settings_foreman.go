@@ -30,6 +30,8 @@ type Limits struct {
 
 	TicketTokens int64 `json:"ticket_tokens"`
 	DayTokens    int64 `json:"day_tokens"`
+	// MeteredTokens is a day's ceiling for each account that pays by the token, which no window bounds.
+	MeteredTokens int64 `json:"metered_tokens"`
 	// Reviews is how many tickets may wait for review, for each reviewer, before no new one starts.
 	Reviews int `json:"reviews"`
 	// Rounds is how many rejections park a ticket, and Attempts how many returns for any cause.
@@ -52,7 +54,7 @@ func DefaultLimits() Limits {
 	return Limits{
 		Reserve: 10, Pace: true, Burst: 20, Stagger: 10 * time.Second,
 		Host: true, Load: 2, MemoryMB: 300, DiskMB: 500,
-		TicketTokens: 5_000_000, DayTokens: 50_000_000,
+		TicketTokens: 5_000_000, DayTokens: 50_000_000, MeteredTokens: 10_000_000,
 		Reviews: 4, Rounds: 3, Attempts: 6, Reminders: 3, FreshTokens: 80_000,
 	}
 }
@@ -79,6 +81,7 @@ func (l *Limits) check(at Place) {
 	bound(at.At("disk_mb"), &l.DiskMB, usual.DiskMB, plenty)
 	bound(at.At("ticket_tokens"), &l.TicketTokens, usual.TicketTokens, plenty)
 	bound(at.At("day_tokens"), &l.DayTokens, usual.DayTokens, plenty)
+	bound(at.At("metered_tokens"), &l.MeteredTokens, usual.MeteredTokens, plenty)
 	bound(at.At("reviews"), &l.Reviews, usual.Reviews, 100_000)
 	bound(at.At("rounds"), &l.Rounds, usual.Rounds, 100)
 	bound(at.At("attempts"), &l.Attempts, usual.Attempts, 100)

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/dustin/go-humanize"
 	"github.com/kballard/go-shellquote"
@@ -70,9 +71,12 @@ func (p *pass) raiseHolds() {
 		}
 	}
 	for subject, d := range p.foreman.holding {
-		cause := notice.Cause{Kind: foreman.RigHeld, Subject: string(d.Cause)}
+		cause := notice.Cause{Kind: foreman.RigHeld, Subject: strings.TrimSpace(string(d.Cause) + " " + d.Account)}
 		_, waits := p.foreman.waiting[subject]
-		if _, stands := p.standing[cause]; (waits || stands) && (d.Cause == foreman.Disk || d.Cause == foreman.DayTokens) {
+		if d.Cause == foreman.Memory && len(p.foreman.situation.Running) > 0 {
+			waits = false // a turn that ends may free some
+		}
+		if _, stands := p.standing[cause]; (waits || stands) && (d.Cause == foreman.Disk || d.Cause == foreman.Memory || d.Cause == foreman.DayTokens) {
 			want(notice.Notice{Cause: cause, Text: "Work waits, as " + d.Why() + "."})
 		}
 	}

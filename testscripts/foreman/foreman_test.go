@@ -25,7 +25,7 @@ import (
 )
 
 func TestScripts(t *testing.T) {
-	harness.Run(t, harness.Verbs{"plant": plant, "limits": limits, "passes": passes}, scripts, webhook)
+	harness.Run(t, harness.Verbs{"plant": plant, "limits": limits, "passes": passes, "stay-awake": stayAwake}, scripts, webhook)
 }
 
 // scripts gives each test a builder and a reviewer that do their job at once, and log each message that they get.
@@ -88,6 +88,7 @@ func now(ts *testscript.TestScript) time.Time {
 //	plant SEAT reading MINUTES PERCENT RESETS-IN
 //	plant SEAT spent|throttled|no-credit RESETS-IN
 //	plant SEAT tokens TOTAL TICKET
+//	plant SEAT billing MODE
 func plant(ts *testscript.TestScript, _ bool, args []string) {
 	h, at := rigOf(ts), now(ts)
 	live, err := rig.Load(h.Live())
@@ -108,6 +109,8 @@ func plant(ts *testscript.TestScript, _ bool, args []string) {
 	switch args[1] {
 	case "reading":
 		status.Gauges.Windows = []provider.Window{{Minutes: number(2), UsedPercent: float64(number(3)), Resets: resets(), ReadAt: at}}
+	case "billing":
+		status.Gauges.Billing = args[2]
 	case "tokens":
 		status.Gauges.Tokens, books.Meter(row.Name).Ticket = int64(number(2)), args[3]
 	default:
@@ -129,6 +132,18 @@ func limits(ts *testscript.TestScript, _ bool, args []string) {
 // passes returns once the tick has acted on all that came before, so that a script can check that nothing happened.
 func passes(ts *testscript.TestScript, _ bool, _ []string) {
 	for range 3 {
+		ts.Check(ts.Exec("gitrig", "up"))
+	}
+}
+
+// stayAwake is `stay-awake MOST FILE`. It moves the clock on until the file has something in it, in steps that are too
+// short for the tick to take one for a sleep.
+func stayAwake(ts *testscript.TestScript, _ bool, args []string) {
+	const step = 45 * time.Second
+	long, err := time.ParseDuration(args[0])
+	ts.Check(err)
+	for end := time.Until(now(ts)) + long; time.Until(now(ts)) < end && ts.ReadFile(args[1]) == ""; {
+		ts.Check(files.Write(ts.Getenv("GITRIG_CLOCK_FILE"), []byte((time.Until(now(ts)) + step).String()), 0o644))
 		ts.Check(ts.Exec("gitrig", "up"))
 	}
 }

@@ -142,6 +142,9 @@ func (m *Model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		request.add(it)
 	}
 	reply := reply{ResponseWriter: w, gone: r.Context().Done(), script: m.record(request)}
+	if reply.script["fail"] == "drop" {
+		panic(http.ErrAbortHandler)
+	}
 	if agent == Claude {
 		reply.anthropic(call.Model)
 	} else {

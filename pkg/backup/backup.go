@@ -14,7 +14,6 @@ import (
 
 	"gitrig/pkg/clock"
 	"gitrig/pkg/fault"
-	"gitrig/pkg/git"
 	"gitrig/pkg/ledger"
 	"gitrig/pkg/maintain"
 	"gitrig/pkg/notice"
@@ -134,7 +133,7 @@ func withContents(ctx context.Context, l *ledger.Ledger, live *rig.Rig, use func
 // send pushes STATE last, so that a backup that is cut short still holds all that its STATE names.
 func (c *contents) send(ctx context.Context, remote string) (Result, error) {
 	h, state := c.ledger.Home, c.ledger.Store.Repo()
-	result := Result{Remote: remote, State: c.state, Dev: cmp.Or(c.dev, c.live), Remarks: c.remarks}
+	result := Result{Remote: remote, State: c.state, Remarks: c.remarks}
 	all, err := list(ctx, state, remote)
 	if err != nil {
 		return result, err
@@ -162,9 +161,15 @@ func (c *contents) send(ctx context.Context, remote string) (Result, error) {
 		}
 	}
 	result.Tickets = len(tickets)
-	err = s.put(ctx, git.At(h.Live()), refs{liveRef: c.live}, true)
-	if err == nil && c.dev != "" {
-		err = s.put(ctx, git.At(c.devDir), refs{devRef: c.dev}, true)
+	files, err := c.copyFiles(ctx)
+	defer os.RemoveAll(files.Dir)
+	if err == nil {
+		result.Dev = cmp.Or(files.tips[devRef], files.tips[liveRef])
+		err = s.put(ctx, files.Repo, files.tips, true)
+	}
+	if len(files.secrets) > 0 {
+		result.Remarks = append(result.Remarks, "not in the backup, as they look secret: the values that DEV or its history gives to "+
+			strings.Join(files.secrets, ", ")+". Each stands there as ${NAME}, so export it before you start a restored rig")
 	}
 	if err == nil {
 		err = s.put(ctx, state, refs{stateRef: c.state}, false)

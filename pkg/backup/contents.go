@@ -4,6 +4,8 @@ import (
 	"context"
 	"crypto/sha256"
 	"fmt"
+	"maps"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -75,8 +77,7 @@ func gather(ctx context.Context, l *ledger.Ledger, live *rig.Rig) (*contents, er
 // builder would start: the holder's clone, else what a former holder left, else what was pushed.
 func (c *contents) unlanded(ctx context.Context, m mirror.Mirror) (refs, error) {
 	branches := "refs/heads/" + ticket.BranchPrefix
-	// The top commit of unfinished work holds untracked files, which may be secret, so its parent is taken.
-	listing, err := m.Run(ctx, "for-each-ref", "--format=%(objectname)%09%(refname)%0a%(parent)%09parent/%(refname)", branches, mirror.SubmittedRefs, seat.UnfinishedRefs)
+	listing, err := m.Run(ctx, "for-each-ref", "--format=%(objectname)%09%(refname)", branches, mirror.SubmittedRefs, seat.UnfinishedRefs)
 	if err != nil {
 		return nil, err
 	}
@@ -84,49 +85,71 @@ func (c *contents) unlanded(ctx context.Context, m mirror.Mirror) (refs, error) 
 	for id, commit := range parseRefs(listing, branches) {
 		work[id+"/"+branchName] = commit
 	}
-	latest := map[string]int{}
-	for name, commit := range parseRefs(listing, "parent/"+seat.UnfinishedRefs) {
+	maps.DeleteFunc(work, func(name, _ string) bool { return c.isDone(name) })
+	latest := map[string]unfinished{}
+	for name, commit := range parseRefs(listing, seat.UnfinishedRefs) {
 		id, number, _ := strings.Cut(name, "/")
 		claim, _ := strconv.Atoi(number)
-		if t, err := c.view.Ticket(id); err == nil && claim > max(latest[id], t.SubmittedUnder) {
-			latest[id], work[id+"/"+branchName] = claim, commit
-		}
-	}
-	for name := range work {
-		if c.isDone(name) {
-			delete(work, name)
+		if t, err := c.view.Ticket(id); err == nil && t.State != ticket.Done && claim > max(latest[id].claim, t.SubmittedUnder) {
+			latest[id] = unfinished{claim, commit}
 		}
 	}
 	for t, err := range c.view.Tickets(ledger.Building, ledger.Parked) {
 		if err != nil {
 			return nil, err
 		}
-		if claim := seat.ClaimOf(c.ledger.Home, t.Builder, m.Name); t.Builder == "" || claim.Ticket != t.ID || !claim.Building {
+		claim := seat.ClaimOf(c.ledger.Home, t.Builder, m.Name)
+		if t.Builder == "" || claim.Ticket != t.ID || !claim.Building {
 			continue
 		}
-		if commit, err := c.unpushed(ctx, m, t); err != nil {
+		switch tip, workTree, err := c.inClone(ctx, m, t); {
+		case err != nil:
 			c.remarks = append(c.remarks, fmt.Sprintf("not in the backup: what %s has not pushed of ticket %s: %v", t.Builder, t.ID, err))
-		} else if commit != "" {
-			work[t.ID+"/"+branchName] = commit
+		case workTree != "":
+			latest[t.ID] = unfinished{claim.Number, workTree}
+		case tip != "":
+			delete(latest, t.ID)
+			work[t.ID+"/"+branchName] = tip
+		}
+	}
+	for _, id := range slices.Sorted(maps.Keys(latest)) {
+		commit, err := c.screen(ctx, m.Repo, id, latest[id].commit)
+		if err == nil {
+			work[id+"/"+unfinishedPrefix+strconv.Itoa(latest[id].claim)] = commit
+			work[id+"/"+branchName], err = m.Resolve(ctx, commit+"^")
+		}
+		if err != nil {
+			return nil, err
 		}
 	}
 	return work, nil
 }
 
-// unpushed gives the mirror the tip of a ticket's branch in its builder's clone, and returns it.
-func (c *contents) unpushed(ctx context.Context, m mirror.Mirror, t ticket.Summary) (string, error) {
+// unfinished is a commit of a builder's work tree, on top of its branch, and the claim that it is from.
+type unfinished struct {
+	claim  int
+	commit string
+}
+
+// inClone gives the mirror what a ticket's builder has: its whole work tree or, failing that, the tip of the branch.
+func (c *contents) inClone(ctx context.Context, m mirror.Mirror, t ticket.Summary) (tip, workTree string, err error) {
 	clone, err := seat.RecordedClone(c.ledger.Home, c.rig, t.Builder, m.Name)
 	if err != nil || !clone.Exists() {
-		return "", err
+		return "", "", err
 	}
-	commit, err := clone.Resolve(ctx, "refs/heads/"+t.Branch())
-	if commit == "" {
-		return "", err
+	ref := unpushedRefs + refPart(t.Builder)
+	if workTree, err = clone.Progress(ctx, t.ID, ref); err != nil {
+		c.remarks = append(c.remarks, fmt.Sprintf("not in the backup: what %s has not committed of ticket %s: %v", t.Builder, t.ID, err))
+	} else if workTree != "" {
+		return "", workTree, nil
 	}
-	if known, err := m.Resolve(ctx, commit); known != "" || err != nil {
-		return known, err
+	if tip, err = clone.Resolve(ctx, "refs/heads/"+t.Branch()); tip == "" {
+		return "", "", err
 	}
-	return commit, clone.Keep(ctx, map[string]string{unpushedRefs + refPart(t.Builder): commit})
+	if known, err := m.Resolve(ctx, tip); known != "" || err != nil {
+		return known, "", err
+	}
+	return tip, "", clone.Keep(ctx, map[string]string{ref: tip})
 }
 
 // isDone reports whether a ref of work, ID/NAME, belongs to a ticket that is done.

@@ -2,10 +2,11 @@
 //
 // A backup is a set of branches under gitrig/RIG/, so one remote can hold several rigs:
 //
-//	state                     STATE, which only ever moves forward
-//	dev, live                 the rig's files, as committed and as installed
-//	work/PROJECT/ID/branch    a ticket's branch, with its builder's commits that were not pushed
-//	work/PROJECT/ID/COMMIT    each commit that was submitted for it
+//	state                          STATE, which only ever moves forward
+//	dev, live                      the rig's files, as committed and as installed, without secrets
+//	work/PROJECT/ID/branch         a ticket's branch, with its builder's commits that were not pushed
+//	work/PROJECT/ID/unfinished-N   the uncommitted files of its claim N, as a commit on top
+//	work/PROJECT/ID/COMMIT         each commit that was submitted for it
 package backup
 
 import (
@@ -27,6 +28,8 @@ const (
 	devRef     = "dev"
 	liveRef    = "live"
 	branchName = "branch"
+
+	unfinishedPrefix = "unfinished-"
 )
 
 // refsPerCommand keeps a command line short.

@@ -21,6 +21,7 @@ import (
 	"gitrig/pkg/maintain"
 	"gitrig/pkg/mirror"
 	"gitrig/pkg/rig"
+	"gitrig/pkg/seat"
 	"gitrig/pkg/store"
 	"gitrig/pkg/ticket"
 )
@@ -249,6 +250,8 @@ func (r *restoration) restoreWork(ctx context.Context, m mirror.Mirror, work ref
 		local := mirror.SubmittedRefs + name
 		if id, isBranch := strings.CutSuffix(name, "/"+branchName); isBranch {
 			local = "refs/heads/" + ticket.BranchPrefix + id
+		} else if id, claim, isUnfinished := strings.Cut(name, "/"+unfinishedPrefix); isUnfinished {
+			local = seat.UnfinishedRefs + id + "/" + claim
 		}
 		specs = append(specs, r.shelf.prefix+workPrefix(m.Name)+name+":"+local)
 	}

@@ -2,8 +2,10 @@ package seat
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -76,9 +78,12 @@ const (
 // snapshot commits the whole work tree on top of HEAD without touching the clone's index, branch or files.
 // The same work always gives the same commit.
 func (c Clone) snapshot(ctx context.Context, w Work) (string, error) {
+	// Several processes may take a snapshot at once, so each has an index of its own.
+	index := filepath.Join(c.Dir, ".git", "gitrig-index-"+rand.Text())
+	defer os.Remove(index)
 	repo := c.Repo
 	repo.Env = []string{
-		"GIT_INDEX_FILE=" + filepath.Join(c.Dir, ".git", "gitrig-index"),
+		"GIT_INDEX_FILE=" + index,
 		"GIT_AUTHOR_DATE=@1 +0000", "GIT_COMMITTER_DATE=@1 +0000",
 	}
 	start, commit := "--empty", []string{"commit-tree", "--no-gpg-sign", "-m", "Unfinished work of " + c.Seat.Name}

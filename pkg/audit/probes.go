@@ -15,6 +15,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"syscall"
 	"time"
 
 	"gitrig/pkg/files"
@@ -186,6 +187,8 @@ func runProbe(ctx context.Context, h home.Rig, live *rig.Rig, name string) (map[
 	switch err := proc.Run(ctx, cmd, proc.NewMark()); {
 	case err != nil && ctx.Err() != nil:
 		return nil, fmt.Errorf("it ran for more than %s and was ended", live.Probes.Timeout)
+	case errors.Is(err, syscall.ENOEXEC):
+		return nil, errors.New("it is not a program: start a script with a line such as #!/bin/sh")
 	case err != nil && len(bytes.TrimSpace(stderr.kept)) > 0:
 		return nil, fmt.Errorf("%w: %s", err, text.Tail(string(stderr.kept), 3))
 	case err != nil:

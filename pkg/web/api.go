@@ -218,6 +218,8 @@ func statusOf(err error) int {
 		return http.StatusRequestEntityTooLarge
 	case errors.Is(err, errNotOperator):
 		return http.StatusForbidden
+	case errors.Is(err, errWrongMethod):
+		return http.StatusMethodNotAllowed
 	case kind == fault.Invalid:
 		return http.StatusBadRequest
 	case kind == fault.NotFound:

@@ -1,10 +1,12 @@
 package web
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
 	"os/exec"
+	"strings"
 	"syscall"
 	"time"
 
@@ -27,6 +29,9 @@ type record struct {
 	proc.ID
 	Address string `json:"address"`
 }
+
+// port is "0" if the page has never run.
+func (r record) port() string { return cmp.Or(r.Address[strings.LastIndex(r.Address, ":")+1:], "0") }
 
 func recordPath(h home.Rig) string { return h.Private("page.json") }
 

@@ -16,7 +16,9 @@ import (
 	"slices"
 	"strings"
 
+	"gitrig/pkg/fault"
 	"gitrig/pkg/rig"
+	"gitrig/pkg/text"
 	"gitrig/pkg/token"
 )
 
@@ -157,7 +159,28 @@ func (s *Server) admit(w http.ResponseWriter, r *http.Request, next *http.ServeM
 			return
 		}
 	}
+	if _, route := next.Handler(r); route == "" {
+		s.fail(&request{Request: r, reply: w, grant: grant}, unrouted(w, r, next))
+		return
+	}
 	next.ServeHTTP(w, r)
+}
+
+var errWrongMethod = errors.New("this address does not take that method")
+
+// unrouted says why no route takes a request, so that it is answered like any other error.
+func unrouted(w http.ResponseWriter, r *http.Request, routes *http.ServeMux) error {
+	var allowed []string
+	for _, method := range []string{http.MethodGet, http.MethodPost, http.MethodPatch, http.MethodDelete} {
+		if _, route := routes.Handler(&http.Request{Method: method, URL: r.URL}); route != "" {
+			allowed = append(allowed, method)
+		}
+	}
+	if allowed == nil {
+		return fault.NotFound.Errorf("there is nothing at %s", text.Clip(r.URL.EscapedPath(), 200))
+	}
+	w.Header().Set("Allow", strings.Join(allowed, ", "))
+	return fmt.Errorf("%w: use %s", errWrongMethod, strings.Join(allowed, " or "))
 }
 
 var errNotOperator = errors.New("only the operator may do that: sign in with the link that `gitrig web` prints")

@@ -1,7 +1,10 @@
 package web
 
 import (
+	"bytes"
 	"html"
+	"os"
+	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
@@ -32,6 +35,30 @@ func TestEachEventHasItsOwnLabelAndIcon(t *testing.T) {
 	}
 	if got := eventOf("deploy.rolled-back").Label; got != "Deploy rolled back" {
 		t.Errorf("an unknown kind is labelled %q", got)
+	}
+}
+
+func TestEachKindOfJournalEntryIsAnEvent(t *testing.T) {
+	declared := regexp.MustCompile(`\w+ +journal\.Kind += "([^"]+)"`)
+	sources, _ := filepath.Glob("../*/*.go")
+	found := 0
+	for _, file := range sources {
+		source, err := os.ReadFile(file)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if filepath.Base(filepath.Dir(file)) == "journal" {
+			source = bytes.ReplaceAll(source, []byte(" Kind "), []byte(" journal.Kind "))
+		}
+		for _, match := range declared.FindAllSubmatch(source, -1) {
+			if _, known := events[journal.Kind(match[1])]; !known {
+				t.Errorf("%s declares %s: give it a label and an icon in events.go", file, match[1])
+			}
+			found++
+		}
+	}
+	if found != len(events) {
+		t.Errorf("%d kinds are declared, and %d have an event", found, len(events))
 	}
 }
 

@@ -50,9 +50,12 @@ func Listen(h home.Rig, address string) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	listener, err := net.Listen("tcp", net.JoinHostPort(host, port))
-	if errors.Is(err, syscall.EADDRINUSE) {
-		listener, err = net.Listen("tcp", net.JoinHostPort(host, "0"))
+	// A second rig goes back to the port that it had, so that its bookmarks and sign-ins outlast a restart.
+	var listener net.Listener
+	for _, port := range []string{port, lastRecord(h).port(), "0"} {
+		if listener, err = net.Listen("tcp", net.JoinHostPort(host, port)); !errors.Is(err, syscall.EADDRINUSE) {
+			break
+		}
 	}
 	if err != nil {
 		return nil, err

@@ -18,6 +18,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"gitrig/pkg/environment"
+	"gitrig/pkg/files"
 )
 
 type object = map[string]any
@@ -286,6 +287,24 @@ func TestRacingCreatesGetOneSlug(t *testing.T) {
 	}
 }
 
+func TestASecondRigKeepsItsPort(t *testing.T) {
+	t.Parallel()
+	taken := must(net.Listen("tcp", "127.0.0.1:0"))
+	defer taken.Close()
+	// The system hands out no port this low by itself, so it stays free.
+	var last string
+	for port := 20_000 + os.Getpid()%5_000; last == ""; port++ {
+		if free, err := net.Listen("tcp", fmt.Sprint("127.0.0.1:", port)); err == nil && free.Close() == nil {
+			last = "http://" + free.Addr().String()
+		}
+	}
+	s := newSite(t)
+	s.check(files.WriteJSON(s.home.Private("page.json"), object{"address": last}))
+	if s.serve(taken.Addr().String()); s.address != last {
+		t.Errorf("the page was at %s, and is now at %s", last, s.address)
+	}
+}
+
 func TestTheGuard(t *testing.T) {
 	t.Parallel()
 	taken := must(net.Listen("tcp", "127.0.0.1:0"))
@@ -326,6 +345,9 @@ func TestTheGuard(t *testing.T) {
 	s.expect(200, "GET /board", "", ada...)
 	s.expect(403, "POST /settings/install", "", ada...)
 	s.expect(403, "POST /inbox/answer", "answer=yes", ada...)
+	s.contains(s.expect(404, "GET /api/nothing", "", ada...).object()["error"].(string), "nothing at /api/nothing")
+	s.contains(s.expect(405, "PUT /api/environments/x", "{}", ada...).object()["error"].(string), "use GET or PATCH or DELETE")
+	s.contains(s.expect(404, "GET /nothing", "", ada...).body, `href="/numbers"`)
 	s.expect(413, "POST /settings/environments/new", "name="+strings.Repeat("x", 257<<10), ada...)
 
 	hers, his := strings.Split(strings.TrimPrefix(ada[1], "Bearer "), "."), strings.Split(s.sh("gitrig token operator"), ".")

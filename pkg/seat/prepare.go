@@ -130,13 +130,17 @@ func (c Clone) startOf(ctx context.Context, t *ticket.Ticket, target mirror.Targ
 			from = start{commit: fields[2], snapshot: fields[1], claim: claim}
 		}
 	}
-	// A snapshot that has just been taken of this very clone is the newest.
-	own := c.Claim()
-	if err != nil || pushed == "" || pushed == from.commit || own.Ticket == t.ID && own.Number == from.claim {
+	if err != nil || pushed == "" || pushed == from.commit {
 		return from, err
 	}
 	if from.snapshot == "" {
 		return start{commit: pushed}, nil
+	}
+	// A snapshot that has just been taken of the clone that made the last push is the newest.
+	if own := c.Claim(); own.Ticket == t.ID && own.Number == from.claim {
+		if known, err := c.Resolve(ctx, "refs/remotes/origin/"+t.Branch()); err != nil || known == pushed {
+			return from, err
+		}
 	}
 	// Any other can be older than its builder's last push, if that clone has been lost.
 	newer, err := c.Mirror.Contains(ctx, pushed, from.commit)

@@ -2,6 +2,7 @@ package seat
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -20,17 +21,19 @@ func (c Clone) damages(failure error) bool {
 	return git.ExitCode(failure) > 0 && !files.DiskFull(c.home.Dir)
 }
 
-// persistently runs work in the clone once its stale locks are gone, and once more if git fails.
-func (c Clone) persistently(ctx context.Context, work func() error) (err error) {
-	for range 2 {
-		if err = c.DropStaleLocks(ctx); err == nil {
-			err = work()
-		}
-		if git.ExitCode(err) <= 0 {
-			break
-		}
+// persistently runs work in the clone once its stale locks are gone. If git fails, it tries once more, without
+// the mirror's stale locks either, so that only a failure that lasts is held against the clone.
+func (c Clone) persistently(ctx context.Context, work func() error) error {
+	if err := c.DropStaleLocks(ctx); err != nil {
+		return err
 	}
-	return err
+	if err := work(); git.ExitCode(err) <= 0 {
+		return err
+	}
+	if err := errors.Join(c.DropStaleLocks(ctx), c.Mirror.DropStaleLocks(ctx)); err != nil {
+		return err
+	}
+	return work()
 }
 
 // Prepare puts the clone on the ticket's branch, or for a review at the submitted commit. What was in it is
@@ -88,7 +91,7 @@ func (c Clone) rebooted() bool {
 	return string(boot) != proc.Boot()
 }
 
-// revive mends what a power cut did to the clone, or else discards it. It changes nothing after a clean shutdown.
+// revive mends what a power cut did to the clone, or else discards it.
 func (c Clone) revive(ctx context.Context) error {
 	err := c.persistently(ctx, func() error {
 		if err := c.refill(ctx); err != nil {

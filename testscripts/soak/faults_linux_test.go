@@ -74,10 +74,16 @@ func (s *storm) killLockHolder() bool {
 	})
 }
 
+// fillDisk mostly kills something too, which must then come back with no room to do so.
 func (s *storm) fillDisk() bool {
 	// The second try takes the blocks that the first freed or could not reach.
 	s.sh(`fallocate -l 1G rigs/filler || true; ! cat /dev/zero >rigs/filler.rest`)
 	s.work()
+	if r := []role{"", runner, tmux, tick}[s.random.IntN(4)]; r == tick {
+		killTwin(tick, keeper)(s)
+	} else if r != "" {
+		kill(r)(s)
+	}
 	s.work()
 	s.sh("rm rigs/filler rigs/filler.rest")
 	return true

@@ -5,12 +5,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"sync"
 	"time"
 
 	"gitrig/pkg/door"
 	"gitrig/pkg/fault"
+	"gitrig/pkg/files"
 	"gitrig/pkg/home"
 	"gitrig/pkg/host"
 	"gitrig/pkg/host/nomad"
@@ -42,8 +44,40 @@ func HostOf(h home.Rig, settings rig.Nomad) (nomad.Host, error) {
 		if err != nil {
 			return job, err
 		}
-		return p.job(h, own, p.Job)
+		generation, _ := files.ReadJSON[int](generationPath(h))
+		return p.job(h, own, fmt.Sprint(p.Job, ".", generation))
 	}}, err
+}
+
+func generationPath(h home.Rig) string { return h.Private("cluster", "generation.json") }
+
+// StartAfresh has each seat's next job take a new home on its node. The old ones stay there, with their ignored files.
+func StartAfresh(h home.Rig) error {
+	if !files.Exists(filepath.Dir(generationPath(h))) {
+		return nil
+	}
+	generation, _ := files.ReadJSON[int](generationPath(h))
+	return files.WriteJSON(generationPath(h), generation+1)
+}
+
+// Doubts lists what is amiss with the rig's settings for Nomad, though the rig can start.
+func Doubts(ctx context.Context, live *rig.Rig) (doubts []string) {
+	if live.Nomad.Address == "" {
+		return nil
+	}
+	for _, pattern := range live.Nomad.Seats {
+		if !slices.ContainsFunc(live.Seats, func(row rig.Seat) bool { return rig.Nomad{Seats: []string{pattern}}.Hosts(row.Name) }) {
+			doubts = append(doubts, fmt.Sprintf("nomad.seats in gitrig.yaml has %q, which matches no seat: `gitrig seats list` has their names", pattern))
+		}
+	}
+	client, err := nomad.New(live.Nomad.Address)
+	if err == nil {
+		_, err = client.Current(ctx, "gitrig")
+	}
+	if err != nil {
+		doubts = append(doubts, "nothing can run on nodes yet: "+err.Error())
+	}
+	return doubts
 }
 
 func seatPass(h home.Rig, name string) (pass, bool) {
@@ -115,9 +149,9 @@ func (r Remote) call(ctx context.Context, verb string, errand Errand, result any
 	return r.host.Call(ctx, a, verb, errand, result)
 }
 
-// Prepare implements place.Place. The door has journalled what was saved.
+// Prepare implements place.Place.
 func (r Remote) Prepare(ctx context.Context, _ *rig.Rig, row rig.Seat, t *ticket.Ticket, target mirror.Target) (ready seat.Prepared, err error) {
-	err = r.call(ctx, PrepareVerb, Errand{Row: row, Ticket: t, Target: target}, &ready.Site)
+	err = r.call(ctx, PrepareVerb, Errand{Row: row, Ticket: t, Target: target}, &ready)
 	return ready, err
 }
 

@@ -12,6 +12,7 @@ import (
 
 	"github.com/google/renameio/v2"
 
+	"gitrig/pkg/cluster"
 	"gitrig/pkg/fault"
 	"gitrig/pkg/files"
 	"gitrig/pkg/home"
@@ -84,6 +85,9 @@ func preflight(ctx context.Context, h home.Rig, live *rig.Rig, progress func(str
 	}
 	for _, need := range live.Needs() {
 		progress("to land work, the rig still needs " + need)
+	}
+	for _, doubt := range cluster.Doubts(ctx, live) {
+		progress(doubt)
 	}
 	for _, name := range live.ProjectNames() {
 		m, err := mirror.Of(h, live, name)

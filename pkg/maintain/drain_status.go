@@ -110,7 +110,7 @@ func inspectDrain(ctx context.Context, l *ledger.Ledger) (status DrainStatus, er
 		status.Busy = append(status.Busy, Busy{What: "clone " + unsaved.Seat + "/" + unsaved.Project, Seat: unsaved.Seat, Why: "it has " + unsaved.What})
 	}
 	locks, err := busyLocks(l, view, live)
-	status.Busy = slices.Concat(status.Busy, unsavedClones(ctx, clones), locks)
+	status.Busy = append(status.Busy, slices.Concat(unsavedClones(ctx, clones), locks)...)
 	status.Drained = len(status.Busy) == 0 && err == nil
 	return status, err
 }

@@ -179,6 +179,7 @@ func Rebuild(ctx context.Context, l *ledger.Ledger, progress func(string)) error
 		}
 		return err
 	})
+	err = errors.Join(err, cluster.StartAfresh(l.Home))
 	for _, name := range seat.Recorded(l.Home) {
 		err = errors.Join(err, seat.Forget(l.Home, name))
 	}

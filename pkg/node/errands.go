@@ -38,7 +38,8 @@ func (n *Node) Answer(ctx context.Context, in io.Reader, out io.Writer) error {
 			return n.ready(ctx, errand)
 		case cluster.PrepareVerb:
 			ready, err := n.prepare(ctx, errand.Row, errand.Ticket, errand.Target)
-			return ready.Site, err
+			ready.Saved = nil // the rig's door has journalled it
+			return ready, err
 		case cluster.EndVerb:
 			return nil, n.end(ctx, errand.Grace)
 		case cluster.SaveVerb:

@@ -87,7 +87,7 @@ func (p *pass) prepare(s *occupant, t *ticket.Ticket) {
 	s.chore = "its clone is being made ready for ticket " + t.ID
 	live, row, id, launch := p.live, s.row, handoverID(t.Summary), *s.Launch
 	p.aside(func() func() {
-		site, err := p.prepareClone(live, row, launch, t)
+		ready, err := p.prepareClone(live, row, launch, t)
 		away := errors.Is(err, nomad.ErrOutOfReach)
 		if away {
 			time.Sleep(time.Second)
@@ -103,28 +103,29 @@ func (p *pass) prepare(s *occupant, t *ticket.Ticket) {
 			case err != nil:
 				s.Failures = s.Failures.On(id).Again(clock.Now(), "its clone could not be made ready: "+err.Error())
 			default:
-				s.prepared = &handover{id: id, site: site}
+				// An agent that started in the old directory is still in it.
+				s.prepared, s.relaunch = &handover{id: id, site: ready.Site}, s.relaunch || ready.Remade && s.converses()
 			}
 		}
 	})
 }
 
-func (t *Tick) prepareClone(live *rig.Rig, row rig.Seat, launch seat.Launch, work *ticket.Ticket) (mail.Site, error) {
+func (t *Tick) prepareClone(live *rig.Rig, row rig.Seat, launch seat.Launch, work *ticket.Ticket) (seat.Prepared, error) {
 	at, err := t.placeOf(row.Name, launch)
 	if err != nil {
-		return mail.Site{}, err
+		return seat.Prepared{}, err
 	}
 	m, err := mirror.Of(t.home, live, work.Project)
 	if err != nil {
-		return mail.Site{}, err
+		return seat.Prepared{}, err
 	}
 	target, err := t.target(m, work.State == ticket.Building)
 	if err != nil {
-		return mail.Site{}, err
+		return seat.Prepared{}, err
 	}
 	t.gather(live, row.Name, work)
 	ready, err := at.Prepare(t.ctx, live, row, work, target)
-	return ready.Site, errors.Join(err, seat.RecordSaved(t.ledger, row.Name, m.Dir, ready.Saved))
+	return ready, errors.Join(err, seat.RecordSaved(t.ledger, row.Name, m.Dir, ready.Saved))
 }
 
 // targets remembers when each project's real repository was last asked for its target branch.

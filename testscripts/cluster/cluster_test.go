@@ -4,10 +4,17 @@
 package cluster_test
 
 import (
+	"errors"
 	"fmt"
 	"maps"
+	"net"
+	"net/http"
+	"net/http/httputil"
+	"net/url"
 	"os"
 	"path/filepath"
+	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -43,7 +50,7 @@ func TestScripts(t *testing.T) {
 	if !isolated(t) {
 		return
 	}
-	verbs := harness.Verbs{"nomad": nomadVerb, "files": filesVerb}
+	verbs := harness.Verbs{"nomad": nomadVerb, "files": filesVerb, "agents": agentsVerb}
 	maps.Copy(verbs, terminal.Verbs())
 	harness.Run(t, verbs, func(env *testscript.Env) error {
 		c, err := startCluster(t, env.WorkDir)
@@ -51,7 +58,7 @@ func TestScripts(t *testing.T) {
 			env.Defer(c.stop)
 			env.Defer(func() {
 				log, _ := os.ReadFile(filepath.Join(env.WorkDir, "rigs", "rig", "logs", "tick.log"))
-				env.T().Log(text.Clip(string(log), 6000))
+				env.T().Log(text.Clip(string(log), 4000))
 			})
 			env.Values[clusterKey{}] = c
 			env.Vars = append(env.Vars, "NOMAD="+c.address(), "DOOR="+c.door(), "NODES="+c.dir)
@@ -91,6 +98,27 @@ func filesVerb(ts *testscript.TestScript, _ bool, args []string) {
 			to = rig.SettingsFile
 		}
 		ts.Check(files.Write(filepath.Join(ts.MkAbs(args[0]), to), []byte(fill.Replace(ts.ReadFile(name))), 0o644))
+	}
+}
+
+// agentsVerb, as `agents PATTERN COMMAND...`, installs the real agents on both nodes and nowhere else. Their mock model
+// answers each pattern with its command.
+func agentsVerb(ts *testscript.TestScript, _ bool, args []string) {
+	c := ts.Value(clusterKey{}).(*testCluster)
+	model := mockmodel.Start(c.t)
+	for rule := range slices.Chunk(args, 2) {
+		model.On(regexp.MustCompile(rule[0]), rule[1])
+	}
+	listener, err := net.Listen("tcp", c.ip(1)+":0")
+	ts.Check(err)
+	proxy := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: model.Addr})
+	go func() { _ = http.Serve(listener, proxy) }()
+	ts.Defer(func() { _ = listener.Close() })
+	model.Addr = listener.Addr().String()
+	for _, node := range []string{"a", "b"} {
+		dir := filepath.Join(c.dir, node)
+		ts.Check(errors.Join(os.Symlink(".", filepath.Join(dir, "home")), os.Symlink("bin", filepath.Join(dir, ".bin"))))
+		model.Install(c.t, dir)
 	}
 }
 

@@ -73,7 +73,7 @@ plugin "raw_exec" {
 // agentScript is a machine's first process. It hides the given directories and the control groups, waits for its
 // network, and runs Nomad as a user who is not root.
 const agentScript = `set -e
-for hidden in /sys/fs/cgroup "$@"; do mount -t tmpfs tmpfs "$hidden"; done
+for hidden in /sys/fs/cgroup "$@"; do mount -t tmpfs -o mode=700 tmpfs "$hidden"; done
 echo; read -r network; eval "$network"
 unshare --user --map-user=1000 --map-group=1000 "$0" agent -config "$HOME/nomad.hcl" >"$HOME/nomad.log" 2>&1 &
 wait`
@@ -119,6 +119,7 @@ func startCluster(t testing.TB, hidden ...string) (*testCluster, error) {
 	if err = errors.Join(err, c.install(), sh("ip addr add "+c.ip(1)+"/32 dev lo")); err != nil {
 		return c, err
 	}
+	hidden = append(hidden, "/tmp/cc-socks") // where Claude Code names its sockets by process id
 	err = errors.Join(c.boot("server", 1), c.boot("a", 2, append(hidden, filepath.Join(c.dir, "b"))...), c.boot("b", 3, append(hidden, filepath.Join(c.dir, "a"))...))
 	if err == nil && !mockmodel.Eventually(func() bool { return strings.Count(c.nodes(), " ready\n") == 2 }) {
 		log, _ := os.ReadFile(filepath.Join(c.dir, "a", "nomad.log"))

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/bmatcuk/doublestar/v4"
 	"github.com/kballard/go-shellquote"
 
 	"gitrig/pkg/cluster"
@@ -41,6 +42,7 @@ func (n *Node) fetch(ctx context.Context, into git.Repo, source cluster.Source, 
 	// Clones borrow a mirror's objects, so git must never tidy one by itself.
 	return into.Do(ctx, append([]string{
 		"-c", "protocol.version=2", "-c", "protocol.file.allow=always", "-c", "pack.indexVersion=2",
+		"-c", "core.fsync=objects,reference", "-c", "core.fsyncMethod=batch",
 		"fetch", "--quiet", "--force", "--prune", "--no-tags", "--no-write-fetch-head", "--no-auto-maintenance", "--update-shallow", "--update-head-ok",
 		"--no-recurse-submodules", "--upload-pack=" + shellquote.Join(n.home.Binary(), nomad.NodeCommand, UploadCommand), "--", "/dev/null/" + string(source),
 	}, refspecs...)...)
@@ -113,7 +115,23 @@ func (n *Node) copyMirror(ctx context.Context, project string, target mirror.Tar
 	if err := n.fetch(ctx, repo, cluster.Source(project), refspecs...); err != nil {
 		return err
 	}
-	return files.Write(filepath.Join(repo.Dir, "HEAD"), []byte("ref: refs/heads/"+target.Branch+"\n"), 0o644)
+	return errors.Join(repo.Do(ctx, "symbolic-ref", "HEAD", "refs/heads/"+target.Branch), mirror.Mirror{Repo: repo}.Pack(ctx))
+}
+
+// unlockCopies removes the locks of a git that was killed in one of the copies. Only the holder of the home runs git there.
+func (n *Node) unlockCopies() error {
+	unlock, err := files.Lock(n.home.Private("locks", "copies"))
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	for _, pattern := range []string{"{mirrors/*,state/.git}/*.lock", "{mirrors/*,state/.git}/refs/**/*.lock"} {
+		stale, _ := doublestar.Glob(os.DirFS(n.home.Dir), pattern)
+		for _, name := range stale {
+			err = errors.Join(err, os.Remove(filepath.Join(n.home.Dir, name)))
+		}
+	}
+	return err
 }
 
 func (n *Node) copyState(ctx context.Context, commit string) error {

@@ -103,7 +103,11 @@ func (n *Node) ready(ctx context.Context, errand cluster.Errand) (berth place.Be
 	if err = errors.Join(err, socketErr); err != nil {
 		return berth, err
 	}
-	if berth, err = n.place().Ready(ctx, live, errand.Row, errand.Project, errand.Mark); err != nil {
+	err = n.withClones(func(live *rig.Rig) (err error) {
+		berth, err = n.place().Ready(ctx, live, errand.Row, errand.Project, errand.Mark)
+		return err
+	})
+	if err != nil {
 		return berth, err
 	}
 	kept := launch{Mark: errand.Mark, Spec: berth.Spec}

@@ -53,7 +53,7 @@ func Own() (*Node, error) {
 }
 
 func errNotInJob() error {
-	return fault.Invalid.Errorf("`gitrig node` is only for the rig's own Nomad jobs to run: set nomad.address in gitrig.yaml, and `gitrig up` submits them")
+	return fault.Invalid.Errorf("`gitrig node` is only for the rig's own Nomad jobs to run: set `nomad` in gitrig.yaml, and `gitrig up` submits them")
 }
 
 // Run is the command of a job. It runs one gate, or serves a seat until ctx ends.
@@ -71,7 +71,7 @@ func Run(ctx context.Context) error {
 	if err := n.becomePinned(ctx); err != nil {
 		return err
 	}
-	if err := errors.Join(files.WriteJSON(recordPath(n.home), n), n.home.Register(""), n.hideNeighbours()); err != nil {
+	if err := errors.Join(files.WriteJSON(recordPath(n.home), n), n.home.Register(""), n.hideNeighbours(), n.unlockCopies()); err != nil {
 		return err
 	}
 	if n.Seat == "" {

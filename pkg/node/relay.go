@@ -14,7 +14,6 @@ import (
 
 	"github.com/google/renameio/v2"
 
-	"gitrig/pkg/cluster"
 	"gitrig/pkg/door"
 	"gitrig/pkg/fault"
 	"gitrig/pkg/host/nomad"
@@ -130,11 +129,15 @@ func (r *relay) forward(conn *door.Conn, knock door.Knock) {
 // join carries a runner's reports to the tick, and the tick's messages back, each once the copies are as new as it is.
 func (r *relay) join(conn *door.Conn, knock door.Knock) {
 	var start runner.Start
-	far, err := r.knock(r.ctx, knock.Verb, knock.Body, &start)
-	if fault.Is(err, fault.Refused) {
-		if err := r.call(r.ctx, cluster.HelloVerb, nil, nil); fault.Is(err, fault.Refused) {
-			r.resign(err)
-		}
+	var far *door.Conn
+	_, err := r.refresh(r.ctx)
+	switch {
+	case err == nil:
+		far, err = r.knock(r.ctx, knock.Verb, knock.Body, &start)
+	case fault.Is(err, fault.Refused):
+		r.resign(err)
+	default:
+		slog.Warn("the seat cannot join the rig", "error", err)
 	}
 	if err == nil {
 		defer far.Close()

@@ -68,6 +68,7 @@ func (l Local) Ready(ctx context.Context, live *rig.Rig, row rig.Seat, project s
 		return berth, err
 	}
 	for _, clone := range clones {
+		clone.Deposit = l.Deposit
 		if err := clone.Ensure(ctx); err != nil {
 			return berth, err
 		}

@@ -15,7 +15,7 @@ type ClusterSettings struct {
 	Nomad Nomad `json:"nomad"`
 }
 
-// Nomad says what runs on a Nomad cluster. Without an Address nothing does.
+// Nomad says what runs on a Nomad cluster. Without that key in the file it is all empty, and nothing does.
 type Nomad struct {
 	Address string `json:"address"`
 	// Door is the HOST:PORT on which the tick listens for nodes, and which they dial.
@@ -45,8 +45,10 @@ func (s *ClusterSettings) check(at Place) {
 	if !at.Present() {
 		return
 	}
-	n.Address, n.Door, n.Binary = strings.TrimSpace(n.Address), strings.TrimSpace(n.Door), cmp.Or(strings.TrimSpace(n.Binary), "gitrig")
+	n.Address, n.Door, n.Binary = cmp.Or(strings.TrimSpace(n.Address), "${NOMAD_ADDR}"), strings.TrimSpace(n.Door), cmp.Or(strings.TrimSpace(n.Binary), "gitrig")
+	_, variable := Reference(n.Address)
 	switch address, err := url.Parse(n.Address); {
+	case variable:
 	case err != nil || address.Host == "" || address.Scheme != "http" && address.Scheme != "https":
 		at.At("address").Faultf("give the address of Nomad's API, such as https://nomad.example.com:4646")
 	case address.User != nil:

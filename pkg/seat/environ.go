@@ -101,7 +101,7 @@ func PaneOf(h home.Rig, name string) (host.Host, string, error) {
 		return nil, "", err
 	}
 	if live.Nomad.Address == "" {
-		return nil, "", fault.NotYet.Errorf("%s is still on a node, and gitrig.yaml no longer has nomad.address: `gitrig relaunch %[1]s` brings it here", name)
+		return nil, "", fault.NotYet.Errorf("%s is still on a node, and gitrig.yaml no longer has the key nomad: `gitrig relaunch %[1]s` brings it here", name)
 	}
 	client, err := nomad.New(live.Nomad.Address)
 	return nomad.Host{Client: client, Binary: h.Binary()}, launch.Pane, err

@@ -78,7 +78,7 @@ func (p *pass) sight(s *occupant) (host.Pane, error) {
 		_, pane, err := p.findPane(s.name, launch)
 		return pane, err
 	}
-	if seen != nil && !seen.asking && !p.due(seen.at.Add(sightingLasts)) {
+	if seen != nil && !seen.asking && p.now.Sub(seen.at).Abs() < sightingLasts {
 		return seen.pane, seen.err
 	}
 	if seen == nil || !seen.asking {

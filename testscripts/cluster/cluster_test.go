@@ -61,7 +61,7 @@ func TestScripts(t *testing.T) {
 				env.T().Log(text.Clip(string(log), 4000))
 			})
 			env.Values[clusterKey{}] = c
-			env.Vars = append(env.Vars, "NOMAD="+c.address(), "DOOR="+c.door(), "NODES="+c.dir)
+			env.Vars = append(slices.Concat(env.Vars, c.environ), "NOMAD="+c.address(), "DOOR="+c.door(), "NODES="+c.dir)
 		}
 		return err
 	})
@@ -137,6 +137,10 @@ func TestHost(t *testing.T) {
 		t.Cleanup(c.stop)
 	}
 	must(t, err)
+	for _, entry := range c.environ {
+		name, value, _ := strings.Cut(entry, "=")
+		t.Setenv(name, value)
+	}
 	h := home.Rig{Name: "rig", Dir: t.TempDir()}
 	must(t, control.Pin(h, harness.Binary(t)))
 	_, err = cluster.Listen(t.Context(), &ledger.Ledger{Home: h}, c.door())

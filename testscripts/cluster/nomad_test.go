@@ -31,6 +31,9 @@ advertise {
   serf = "%[3]s"
 }
 disable_update_check = true
+acl {
+  enabled = true
+}
 consul {
   auto_advertise = false
   server_auto_join = false
@@ -44,6 +47,20 @@ server {
   bootstrap_expect = 1
   min_heartbeat_ttl = "2s"
   heartbeat_grace = "10s"
+}
+tls {
+  http = true
+  verify_https_client = true
+  ca_file = "nomad-agent-ca.pem"
+  cert_file = "global-server-nomad.pem"
+  key_file = "global-server-nomad-key.pem"
+}
+`
+
+// policy is the one that the manual gives.
+const policy = `
+namespace "default" {
+  capabilities = ["submit-job", "list-jobs", "read-job", "read-fs", "alloc-exec", "alloc-node-exec"]
 }
 `
 
@@ -83,15 +100,17 @@ var subnets atomic.Int32
 
 // testCluster is a real Nomad: a server, and the clients a and b, each in network, mount and process namespaces of its own.
 type testCluster struct {
-	t        testing.TB
-	subnet   int32
-	dir      string // holds each machine's HOME
-	api      *api.Client
+	t      testing.TB
+	subnet int32
+	dir    string // holds each machine's HOME
+	api    *api.Client
+	// environ has the variables by which a user with the policy reaches it.
+	environ  []string
 	machines map[string]*exec.Cmd
 }
 
 func (c *testCluster) ip(host int) string      { return fmt.Sprintf("10.77.%d.%d", c.subnet, host) }
-func (c *testCluster) address() string         { return "http://" + c.ip(1) + ":4646" }
+func (c *testCluster) address() string         { return "https://" + c.ip(1) + ":4646" }
 func (c *testCluster) door() string            { return c.ip(1) + ":4747" }
 func (c *testCluster) link(node string) string { return fmt.Sprint("node", c.subnet, node) }
 
@@ -110,22 +129,54 @@ func startCluster(t testing.TB, hidden ...string) (*testCluster, error) {
 	if c.dir, err = os.MkdirTemp("", "n"); err != nil {
 		return nil, err
 	}
-	if c.api, err = api.NewClient(&api.Config{Address: c.address()}); err != nil {
-		return c, err
-	}
 	for _, name := range []string{"server", "a", "b"} {
 		err = errors.Join(err, os.MkdirAll(filepath.Join(c.dir, name, "bin"), 0o700))
 	}
-	if err = errors.Join(err, c.install(), sh("ip addr add "+c.ip(1)+"/32 dev lo")); err != nil {
+	if err = errors.Join(err, c.install(), c.certify(), sh("ip addr add "+c.ip(1)+"/32 dev lo")); err != nil {
 		return c, err
 	}
 	hidden = append(hidden, "/tmp/cc-socks") // where Claude Code names its sockets by process id
 	err = errors.Join(c.boot("server", 1), c.boot("a", 2, append(hidden, filepath.Join(c.dir, "b"))...), c.boot("b", 3, append(hidden, filepath.Join(c.dir, "a"))...))
+	if err == nil {
+		err = c.authorise()
+	}
 	if err == nil && !mockmodel.Eventually(func() bool { return strings.Count(c.nodes(), " ready\n") == 2 }) {
 		log, _ := os.ReadFile(filepath.Join(c.dir, "a", "nomad.log"))
 		err = fmt.Errorf("the clients are not ready: %s\n%s", c.nodes(), log)
 	}
 	return c, err
+}
+
+// certify makes the certificates of the server's API and of its users.
+func (c *testCluster) certify() (err error) {
+	dir := filepath.Join(c.dir, "server")
+	for _, args := range [][]string{{"ca", "create"}, {"cert", "create", "-cli"}, {"cert", "create", "-server", "-additional-ipaddress", c.ip(1)}} {
+		cmd := exec.Command(harness.Tool(c.t, "nomad"), append([]string{"tls"}, args...)...)
+		cmd.Dir, cmd.Env = dir, []string{"HOME=" + dir, "CHECKPOINT_DISABLE=1"}
+		if out, err := cmd.CombinedOutput(); err != nil {
+			return fmt.Errorf("nomad tls: %w: %s", err, out)
+		}
+	}
+	tls := &api.TLSConfig{CACert: dir + "/nomad-agent-ca.pem", ClientCert: dir + "/global-cli-nomad.pem", ClientKey: dir + "/global-cli-nomad-key.pem"}
+	c.environ = []string{"NOMAD_CACERT=" + tls.CACert, "NOMAD_CLIENT_CERT=" + tls.ClientCert, "NOMAD_CLIENT_KEY=" + tls.ClientKey}
+	c.api, err = api.NewClient(&api.Config{Address: c.address(), TLSConfig: tls})
+	return err
+}
+
+// authorise keeps the new cluster's first token for the test, and makes one with the policy for gitrig.
+func (c *testCluster) authorise() (err error) {
+	var token *api.ACLToken
+	if !mockmodel.Eventually(func() bool { token, _, err = c.api.ACLTokens().Bootstrap(nil); return err == nil }) {
+		return err
+	}
+	c.api.SetSecretID(token.SecretID)
+	if _, err := c.api.ACLPolicies().Upsert(&api.ACLPolicy{Name: "gitrig", Rules: policy}, nil); err != nil {
+		return err
+	}
+	if token, _, err = c.api.ACLTokens().Create(&api.ACLToken{Type: "client", Policies: []string{"gitrig"}}, nil); err == nil {
+		c.environ = append(c.environ, "NOMAD_TOKEN="+token.SecretID)
+	}
+	return err
 }
 
 // install gives node a the build under test, and node b one with another id, which must therefore fetch the rig's.
@@ -154,7 +205,7 @@ func (c *testCluster) boot(name string, host int, hidden ...string) error {
 	}
 	cmd := exec.Command("unshare", append(append(args, "sh", "-c", agentScript, harness.Tool(c.t, "nomad")), hidden...)...)
 	cmd.Env = []string{"HOME=" + dir, "PATH=" + dir + "/bin:/usr/bin:/bin:/usr/sbin:/sbin", "LANG=C.UTF-8", "GIT_CONFIG_NOSYSTEM=1", "CHECKPOINT_DISABLE=1", "NODE_NAME=" + name}
-	cmd.Stderr = os.Stderr
+	cmd.Dir, cmd.Stderr = dir, os.Stderr
 	in, inErr := cmd.StdinPipe()
 	out, outErr := cmd.StdoutPipe()
 	if err := errors.Join(inErr, outErr, files.Write(filepath.Join(dir, "nomad.hcl"), []byte(config), 0o600), cmd.Start()); err != nil {

@@ -11,6 +11,7 @@ import (
 	"io"
 	"maps"
 	"net/http"
+	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -28,13 +29,15 @@ type Client struct{ api *api.Client }
 // clients has one for each address, as a server allows each caller only so many connections.
 var clients sync.Map
 
-// New returns the client for an address. Its token, namespace, region and TLS settings are Nomad's usual variables.
+// New returns the client for an address, which may be ${NOMAD_ADDR}. Its token, namespace, region and TLS settings are Nomad's usual variables.
 func New(address string) (Client, error) {
 	if known, ok := clients.Load(address); ok {
 		return known.(Client), nil
 	}
 	config := api.DefaultConfig()
-	config.Address = address
+	if config.Address = os.ExpandEnv(address); config.Address == "" {
+		return Client{}, fault.Invalid.Errorf("the address of Nomad comes from %s, which is not set: export it, or set nomad.address in gitrig.yaml", address)
+	}
 	client, err := api.NewClient(config)
 	if err != nil {
 		return Client{}, fault.Invalid.Errorf("the settings for Nomad at %s cannot be used: %w; check the NOMAD_ variables", address, err)

@@ -27,7 +27,7 @@ type Index struct {
 // Row is one file's entry in an index.
 type Row struct {
 	Path, Key string
-	Value     []byte
+	Value     []byte // valid until the next row
 }
 
 // unreadableKey sorts first. It files the paths that Row failed on, so that every scan can name them.
@@ -93,12 +93,12 @@ func (v *Snapshot) scanLines(index Index, prefix string, locked withLock, visit 
 				return err
 			}
 		}
-		resume := last
+		resume := slices.Clone(last)
 		return t.each(prefix, func(l line) bool {
 			if resume != nil && compareLines(l, resume) <= 0 {
 				return true
 			}
-			last = l
+			last = append(last[:0], l...)
 			return visit(l)
 		})
 	}

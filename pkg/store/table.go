@@ -188,7 +188,10 @@ func (t *table) each(prefix string, visit func(line) bool) error {
 	if err != nil {
 		return err
 	}
-	for {
+	for taken := 0; ; taken++ {
+		if taken == 256 { // a long scan is worth fewer, larger reads
+			reader = bufio.NewReaderSize(reader, 128<<10)
+		}
 		l, err := nextLine(reader)
 		if err != nil {
 			return err
@@ -208,9 +211,14 @@ func (t *table) each(prefix string, visit func(line) bool) error {
 	}
 }
 
-// nextLine returns nil at the end.
+// nextLine returns a line that is valid until the next read, or nil at the end.
 func nextLine(reader *bufio.Reader) (line, error) {
-	raw, err := reader.ReadBytes('\n')
+	raw, err := reader.ReadSlice('\n')
+	if errors.Is(err, bufio.ErrBufferFull) {
+		start := slices.Clone(raw)
+		raw, err = reader.ReadBytes('\n')
+		raw = slices.Concat(start, raw)
+	}
 	if len(raw) == 0 && errors.Is(err, io.EOF) {
 		return nil, nil
 	}

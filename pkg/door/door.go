@@ -9,7 +9,6 @@ import (
 	"io"
 	"net"
 	"os"
-	"strings"
 	"sync"
 	"time"
 
@@ -109,7 +108,7 @@ func AnswerOf(result any, failure error) (a Answer) {
 func (a Answer) Into(result any) error {
 	switch {
 	case a.Shut:
-		return a.Kind.Errorf("%w%s", ErrShut, strings.TrimPrefix(a.Error, ErrShut.Error()))
+		return a.Kind.Errorf("%w", shutFurtherOn(a.Error))
 	case a.Error != "":
 		return a.Kind.Errorf("%s", a.Error)
 	case result == nil:
@@ -117,6 +116,12 @@ func (a Answer) Into(result any) error {
 	}
 	return json.Unmarshal(a.Result, result)
 }
+
+// shutFurtherOn is an ErrShut in the words of whoever met it.
+type shutFurtherOn string
+
+func (e shutFurtherOn) Error() string { return string(e) }
+func (shutFurtherOn) Unwrap() error   { return ErrShut }
 
 // Answer replies to a knock with a result or an error.
 func (c *Conn) Answer(result any, failure error) error { return c.Send(AnswerOf(result, failure)) }

@@ -1,7 +1,6 @@
 package tick
 
 import (
-	"encoding/json"
 	"time"
 
 	"gitrig/pkg/door"
@@ -51,20 +50,11 @@ func (t *Tick) serveMaintenance(name string, knock door.Knock) (any, error) {
 	actor := ledger.Actor{Name: name}
 	switch knock.Verb {
 	case suite.LaunchVerb:
-		return with(knock, func(request suite.Request) (any, error) { return suite.Launch(t.ctx, t.ledger, actor, request) })
+		return door.Decode(knock, func(request suite.Request) (any, error) { return suite.Launch(t.ctx, t.ledger, actor, request) })
 	case suite.CancelVerb:
-		return with(knock, func(id string) (any, error) { return suite.Cancel(t.ctx, t.ledger, actor, id) })
+		return door.Decode(knock, func(id string) (any, error) { return suite.Cancel(t.ctx, t.ledger, actor, id) })
 	case production.DoorVerb:
-		return with(knock, func(words []string) (any, error) { return production.Run(t.ctx, t.ledger, actor, words) })
+		return door.Decode(knock, func(words []string) (any, error) { return production.Run(t.ctx, t.ledger, actor, words) })
 	}
 	return nil, fault.Refused.Errorf("%q is not a call that a seat may make", knock.Verb)
-}
-
-// with decodes a knock's body for the function that serves it.
-func with[T any](knock door.Knock, serve func(T) (any, error)) (any, error) {
-	var body T
-	if err := json.Unmarshal(knock.Body, &body); err != nil {
-		return nil, fault.Invalid.Errorf("unreadable call: %w", err)
-	}
-	return serve(body)
 }

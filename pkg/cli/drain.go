@@ -87,6 +87,9 @@ func retoolCommand(a *app) *cobra.Command {
 		Example: "  gitrig retool\n  gitrig retool --from apply\n  gitrig retool --upgrade ./bin/gitrig\n  gitrig retool --rollback",
 		RunE: a.operatorRuns(func(cmd *cobra.Command, l *ledger.Ledger, _ []string) error {
 			if err := maintain.Retool(cmd.Context(), l, opts); err != nil || opts.Only != "" {
+				if err == nil {
+					a.startWeb(cmd, l)
+				}
 				return a.sayIfDone(err, "step %s is done", opts.Only)
 			}
 			a.say("%s is retooled: `gitrig drain end` sets it to work", l.Home.Name)

@@ -63,6 +63,7 @@ func rebuildCommand(a *app) *cobra.Command {
 		Long: "Recreate every seat from the table, with a new clone and a blank session. The old clones' work is saved first,\n" +
 			"and a ticket's comes back in the new clone. It refuses while a seat is in a turn.",
 		RunE: a.operatorRuns(func(cmd *cobra.Command, l *ledger.Ledger, _ []string) error {
+			defer a.startWeb(cmd, l)
 			if err := maintain.Rebuild(cmd.Context(), l, a.step); err != nil {
 				return err
 			}

@@ -176,12 +176,12 @@ func (o *openRigApp) seats(f audience, keep func(rig.Seat) bool) (names []string
 
 // outcome is what became of one seat's part in a send or a capture.
 type outcome struct {
-	OK       bool   `json:"ok"`
-	Session  string `json:"sessionName"`
-	Verified *bool  `json:"verified,omitempty"`
-	Content  string `json:"content,omitempty"`
-	Lines    int    `json:"lines,omitempty"`
-	Error    string `json:"error,omitempty"`
+	OK       bool    `json:"ok"`
+	Session  string  `json:"sessionName"`
+	Verified *bool   `json:"verified,omitempty"`
+	Content  *string `json:"content,omitempty"`
+	Lines    int     `json:"lines,omitempty"`
+	Error    string  `json:"error,omitempty"`
 }
 
 // verifyPatience is short, as a busy seat takes mail only after its turn and two seats could wait for each other.
@@ -270,7 +270,7 @@ func (o *openRigApp) capture() *cobra.Command {
 		var results []outcome
 		for _, name := range names {
 			content, err := o.screenEnd(cmd, name, lines)
-			result := outcome{OK: err == nil, Session: o.Address(name), Content: content, Lines: lines}
+			result := outcome{OK: err == nil, Session: o.Address(name), Content: &content, Lines: lines}
 			if len(args) == 1 {
 				if err != nil {
 					return err
@@ -283,7 +283,7 @@ func (o *openRigApp) capture() *cobra.Command {
 		}
 		return o.show(map[string]any{"results": results}, func() {
 			for _, r := range results {
-				o.say("--- %s ---\n%s", r.Session, cmp.Or(r.Error, r.Content))
+				o.say("--- %s ---\n%s", r.Session, cmp.Or(r.Error, *r.Content))
 			}
 		})
 	})

@@ -78,6 +78,7 @@ func serviceStartCommand(a *app) *cobra.Command {
 				return nil
 			}
 			err = control.Up(cmd.Context(), l, intent, func(line string) { a.progress("%s", line) })
+			a.startWeb(cmd, l)
 			// A seat that fails is the tick's to try again. A retry of the service would undo its back-off.
 			if err != nil && seat.Supervision(l.Home).PID != 0 {
 				a.progress("gitrig: %v", err)

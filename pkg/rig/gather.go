@@ -193,6 +193,8 @@ func (g *gatherer) copyTree(at site, relative string, above []fs.FileInfo) {
 		skip("%v", err)
 	case isReserved(file):
 		skip("the name has a meaning of its own to git or gitrig")
+	case len(above) > 0 && slices.Contains([]string{".env", ".env.local"}, path.Base(file)):
+		skip("it usually holds secrets, and the rig's files are committed and backed up; give the seat its variables in `env`, as \"${NAME}\"")
 	case !home.Within(at.from, source) && !home.Within(g.root, source):
 		skip("it is a link that leads away from the spec and its agents; copy it in yourself if you trust it")
 	case slices.ContainsFunc(above, func(dir fs.FileInfo) bool { return os.SameFile(dir, info) }):

@@ -23,7 +23,7 @@ func (r *Rig) Review() (faults, notes Faults) {
 		notes = append(notes, b.notes...)
 		for name, value := range b.Env {
 			if looksSecret(name, value) {
-				notes = append(notes, r.SeatFault(seat.Name, "env", "%s looks like a secret, which is now in git and in every backup: write \"${%[1]s}\" to pass your own variable instead", name))
+				notes = append(notes, r.SeatFault(seat.Name, "env", "%s looks like a secret, which is now in git, and which a backup leaves out: write \"${%[1]s}\" to pass your own variable instead", name))
 			}
 		}
 		if seat.Disabled != "" {
@@ -42,8 +42,9 @@ func (r *Rig) Review() (faults, notes Faults) {
 	return append(faults, lacking...).Sorted(), notes.Sorted()
 }
 
+// looksSecret passes over a reference, a path, and a value as short as a switch or a count.
 func looksSecret(name, value string) bool {
-	return value != "" && !strings.HasPrefix(value, "${") && slices.ContainsFunc(strings.Split(name, "_"), func(word string) bool {
+	return len(value) > len("false") && !strings.HasPrefix(value, "${") && !strings.HasPrefix(value, "/") && slices.ContainsFunc(strings.Split(name, "_"), func(word string) bool {
 		return indexFold([]string{"key", "token", "secret", "password"}, word) >= 0
 	})
 }

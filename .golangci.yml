@@ -1,6 +1,6 @@
 version: "2"
 run:
-  build-tags: [real, soak]
+  build-tags: [real]
 linters:
   default: standard
   enable: [bodyclose, depguard, errorlint, gocritic, misspell, modernize, nilerr, revive, unconvert, usestdlibvars]

@@ -22,6 +22,8 @@ type pick struct {
 	commits []string
 	changes
 	conflict string
+	// contested has the paths that conflict.
+	contested []string
 }
 
 // picks makes picks in the mirror, with no work tree, so that nothing of a branch runs. It remembers them, so that the
@@ -96,7 +98,7 @@ func (p *picks) make(ctx context.Context, onto point, t *ticket.Ticket) (pick, e
 	}
 	whole, conflicts, err := p.merge(ctx, against, t.Commit)
 	if len(conflicts) > 0 {
-		made.conflict = conflictsIn(conflicts)
+		made.conflict, made.contested = conflictsIn(conflicts), conflicts
 	}
 	if err != nil || made.conflict != "" {
 		return made, err

@@ -241,7 +241,7 @@ func (r *round) followPull(ctx context.Context, p pull, t *ticket.Ticket) (chang
 	if len(conflicts) == 0 {
 		return false, err
 	}
-	return true, r.conflict(car{ticket: t.Summary, pick: pick{conflict: conflictsIn(conflicts)}})
+	return true, r.conflict(car{ticket: t.Summary, pick: pick{conflict: conflictsIn(conflicts), contested: conflicts}})
 }
 
 // merged closes a ticket once the target has what the forge made of its pull request: a merge, a squash or a rebase.

@@ -142,9 +142,13 @@ func (r *round) couple(ctx context.Context, picker *picks, s stack, t *ticket.Ti
 	return next, false, true, r.move(t.Summary, func(c *ledger.Change, t *ticket.Ticket) error { return askApproval(c, t, guarded) })
 }
 
+// keptContested keeps a ticket's row in the index short.
+const keptContested = 20
+
 func (r *round) conflict(failed car) error {
 	return r.move(failed.ticket, func(c *ledger.Change, t *ticket.Ticket) error {
 		why := fmt.Sprintf("On %s at %s, %s", r.target.Branch, git.Short(r.target.Tip), failed.conflict)
+		t.Contested = failed.contested[:min(len(failed.contested), keptContested)]
 		sendBack(c, t, ticket.Conflict, why, map[string]string{"project": r.project, "commit": t.Commit})
 		return nil
 	})

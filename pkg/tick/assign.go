@@ -33,6 +33,9 @@ func (p *pass) assign() error {
 		}
 	}
 	if len(p.held[""]) > 0 {
+		if err := a.findSettling(); err != nil {
+			return err
+		}
 		a.survey(foreman.Finish)
 		for _, t := range p.held[""] {
 			a.offer(t)
@@ -69,6 +72,26 @@ type assignment struct {
 	// wanted has the types of desk for which a ticket is left waiting.
 	wanted map[rig.SeatType]bool
 	waits  []seat.Wait
+	// settling has the tickets whose conflicts are on their way to landing.
+	settling []ticket.Summary
+}
+
+func (a *assignment) findSettling() error {
+	if !slices.ContainsFunc(a.held[""], func(t ticket.Summary) bool { return t.Returned == ticket.Conflict }) {
+		return nil
+	}
+	for t, err := range a.view.Tickets(ledger.UnderWay...) {
+		if err != nil {
+			return err
+		}
+		if t.State == ticket.Building && t.Seat != "" {
+			t.Entered = a.now // it is moving, however long it waited for its turn
+		}
+		if len(t.Contested) > 0 && (t.State != ticket.Building || t.Seat != "") {
+			a.settling = append(a.settling, t)
+		}
+	}
+	return nil
 }
 
 // survey describes the desks anew, for one kind of work.
@@ -102,6 +125,12 @@ func (a *assignment) offer(t ticket.Summary) {
 		a.wanted[role] = true
 		return
 	}
+	if rival, found := desk.Rival(t, a.settling, a.now); found && role == rig.Integrator {
+		if len(a.waits) < lookAhead {
+			a.waits = append(a.waits, seat.Wait{Ticket: t.ID, Reason: "it is integrated once ticket " + rival.ID + ", which conflicts in the same files, has landed"})
+		}
+		return
+	}
 	choice := desk.Choose(role, t, seat.Admitted(a.home, a.live, a.desks, t.Project))
 	if !choice.Free {
 		a.wanted[role] = true
@@ -116,6 +145,10 @@ func (a *assignment) offer(t ticket.Summary) {
 	}
 	d := a.desks[slices.IndexFunc(a.desks, func(d desk.Desk) bool { return d.Name == choice.Seat })]
 	a.given[d.Name], a.planned.Running[d.Name], a.seats[d.Name].LastGiven = true, true, a.now
+	if role == rig.Integrator {
+		t.Entered = a.now
+		a.settling = append(a.settling, t)
+	}
 	a.survey(a.work)
 	to := ticket.Actor{Name: d.Name, Type: d.Type}
 	a.move(t, func(c *ledger.Change, t *ticket.Ticket) error {

@@ -70,6 +70,9 @@ func (t *Ticket) checkDirector(by Actor, verb string) error {
 func (t *Ticket) pass(state State, seat string) {
 	t.State, t.Seat, t.Parking = state, seat, nil
 	t.Claim++
+	if state.Ended() {
+		t.Contested = nil
+	}
 	t.Former = slices.DeleteFunc(t.Former, func(name string) bool { return name == seat })
 	if state == Building && seat != "" {
 		t.Builder, t.Writers = seat, include(t.Writers, seat)

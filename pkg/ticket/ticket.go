@@ -64,6 +64,8 @@ type Summary struct {
 	Writers []string `json:"writers,omitempty"`
 	// Returned is why the ticket last came back to building. A submission clears it.
 	Returned Cause `json:"returned,omitempty"`
+	// Contested has the first paths of its last conflict, until it ends.
+	Contested []string `json:"contested,omitempty"`
 	// Rejections and Returns count since the ticket was last opened or resumed. A rejection counts in both,
 	// and a desk's passing the ticket on is a return.
 	Rejections int `json:"rejections,omitempty"`

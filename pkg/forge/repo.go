@@ -39,7 +39,7 @@ func ParseRepo(address string, kind Kind) (Repo, error) {
 		address = "ssh://" + host + "/" + strings.TrimPrefix(path, "/")
 	}
 	u, err := url.Parse(address)
-	if err != nil || u.Host == "" {
+	if err != nil || u.Hostname() == "" {
 		return Repo{}, fault.Invalid.Errorf("the repository's address names no forge")
 	}
 	if u.Scheme != "http" && u.Scheme != "https" {

@@ -157,7 +157,8 @@ func (o *objects) readPacked(id plumbing.Hash) (plumbing.ObjectType, []byte, err
 	}
 }
 
-// listPacks opens new packs and closes those that are gone. The caller holds mu.
+// listPacks opens new packs and closes those that are gone. A pack that a killed repack left under its temporary
+// name counts, as it does for git, which then removes the other copies of its objects. The caller holds mu.
 func (o *objects) listPacks() (changed bool, err error) {
 	dir := filepath.Join(o.dir, "pack")
 	entries, err := os.ReadDir(dir)
@@ -172,7 +173,7 @@ func (o *objects) listPacks() (changed bool, err error) {
 	}
 	for name := range names {
 		name, isIndex := strings.CutSuffix(name, ".idx")
-		if !isIndex || !names[name+".pack"] || strings.HasPrefix(name, ".") {
+		if !isIndex || !names[name+".pack"] {
 			continue
 		}
 		if p := gone[name]; p != nil {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -75,6 +76,9 @@ func (s *Store) checkpoint(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if err := s.adoptLeftPacks(); err != nil {
+		return err
+	}
 	s.sweepPackLitter()
 	// Short delta chains keep reads quick. A geometric repack takes in every loose object and drops none.
 	err = s.git().Do(ctx, "-c", "core.fsync=pack,pack-metadata", "repack", "-d", "-n", "-q", "--geometric=2", "--depth=10", "--threads=1", "--window-memory=32m")
@@ -125,7 +129,32 @@ func (s *Store) syncLogged(upTo mark) error {
 	return syncPaths(s.gitPath("objects", "pack"))
 }
 
-// sweepPackLitter removes the partial packs of repacks that were killed.
+// adoptLeftPacks gives its proper name to each whole pack of a repack that was killed. git reads such a pack, and
+// so may since have removed every other copy of its objects.
+func (s *Store) adoptLeftPacks() error {
+	dir := s.gitPath("objects", "pack")
+	indexes, _ := fs.Glob(os.DirFS(dir), ".tmp-*-pack-*.idx")
+	for _, index := range indexes {
+		left := strings.TrimSuffix(index, ".idx")
+		for _, extension := range []string{".pack", ".idx"} {
+			err := os.Link(filepath.Join(dir, left+extension), filepath.Join(dir, left[strings.Index(left, "pack-"):]+extension))
+			if errors.Is(err, fs.ErrNotExist) {
+				break // git reads no index without its pack
+			} else if err != nil && !errors.Is(err, fs.ErrExist) {
+				return err
+			}
+		}
+		if err := syncPaths(dir); err != nil {
+			return err
+		}
+		if err := ignoreMissing(os.Remove(filepath.Join(dir, index))); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// sweepPackLitter removes what else such repacks have left.
 func (s *Store) sweepPackLitter() {
 	entries, _ := os.ReadDir(s.gitPath("objects", "pack"))
 	for _, entry := range entries {

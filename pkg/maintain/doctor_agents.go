@@ -32,7 +32,9 @@ const (
 // agentChecks returns one check for each provider that these seats use.
 func (d *doctor) agentChecks(ctx context.Context, seats []rig.Seat) (checks []func() []Finding) {
 	for _, name := range []rig.Provider{rig.Claude, rig.Codex, rig.Command, rig.Managed} {
-		own := slices.DeleteFunc(slices.Clone(seats), func(s rig.Seat) bool { return s.Provider != name || s.Disabled != "" })
+		own := slices.DeleteFunc(slices.Clone(seats), func(s rig.Seat) bool {
+			return s.Provider != name || s.Disabled != "" || d.live != nil && d.live.Nomad.Hosts(s.Name)
+		})
 		if len(own) > 0 {
 			checks = append(checks, func() []Finding { return d.checkAgent(ctx, own) })
 		}
@@ -187,6 +189,9 @@ func (d *doctor) checkSeats() (found []Finding) {
 			if _, err = exec.LookPath(s.Command[0]); err != nil {
 				err = fmt.Errorf("%w: install it, or correct the seat's `command` in seats.json", err)
 			}
+		}
+		if d.live.Nomad.Hosts(s.Name) {
+			err = nil // its variables and its program are its node's
 		}
 		record := seat.Load(d.home, s.Name)
 		if err == nil && running && (record.State == provider.Dead || record.State == provider.Unknown) {

@@ -257,7 +257,10 @@ func (r *retool) prove(ctx context.Context) error {
 	var first []rig.Seat
 	var intent control.Intent
 	for _, row := range live.Seats {
-		if row.Disabled == "" && !slices.ContainsFunc(first, func(s rig.Seat) bool { return s.Provider == row.Provider }) {
+		alike := func(s rig.Seat) bool {
+			return s.Provider == row.Provider && live.Nomad.Hosts(s.Name) == live.Nomad.Hosts(row.Name)
+		}
+		if row.Disabled == "" && !slices.ContainsFunc(first, alike) {
 			first, intent.Only = append(first, row), append(intent.Only, row.Name)
 		}
 	}
@@ -271,6 +274,8 @@ func (r *retool) prove(ctx context.Context) error {
 		switch {
 		case record.State != provider.Idle && record.State != provider.Busy:
 			f = judge(row.Name, record.State, record.Reason, record.Agent.Limit)
+		case record.Node.Remote():
+			f = finding("", nil, "%s is running on node %s, where it was asked for no answer", row.Name, record.Node.Name)
 		case row.Provider == rig.Claude || row.Provider == rig.Codex:
 			// The drain may be past its deadline, when mail is held, so the agent answers in a trial of its own.
 			patient, cancel := context.WithTimeout(ctx, answerPatience)

@@ -81,7 +81,8 @@ func (l Local) Ready(ctx context.Context, live *rig.Rig, row rig.Seat, project s
 		return berth, err
 	}
 	cmd := exec.Command(l.Home.Binary(), runner.Command, l.Home.Door(row.Name), string(mark))
-	cmd.Dir, cmd.Env = l.Home.Clone(row.Name, berth.Project), append(env, mark.Variable())
+	env = append(env, mark.Variable())
+	cmd.Dir, cmd.Env = l.Home.Clone(row.Name, berth.Project), env
 	err = cell.WrapSeat(cmd)
 	berth.Spec = host.Spec{Name: row.Name, Dir: cmd.Dir, Command: append([]string{cmd.Path}, cmd.Args[1:]...), Env: cmd.Env}
 	return berth, err

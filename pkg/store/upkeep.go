@@ -136,8 +136,9 @@ func (s *Store) adoptLeftPacks() error {
 	indexes, _ := fs.Glob(os.DirFS(dir), ".tmp-*-pack-*.idx")
 	for _, index := range indexes {
 		left := strings.TrimSuffix(index, ".idx")
+		_, id, _ := strings.Cut(left, "-pack-")
 		for _, extension := range []string{".pack", ".idx"} {
-			err := os.Link(filepath.Join(dir, left+extension), filepath.Join(dir, left[strings.Index(left, "pack-"):]+extension))
+			err := os.Link(filepath.Join(dir, left+extension), filepath.Join(dir, "pack-"+id+extension))
 			if errors.Is(err, fs.ErrNotExist) {
 				break // git reads no index without its pack
 			} else if err != nil && !errors.Is(err, fs.ErrExist) {

@@ -41,11 +41,7 @@ func Links(l *ledger.Ledger, id, text string) ([]Link, error) {
 	}
 	texts, project := []string{text}, ""
 	if id != "" {
-		view, err := l.View()
-		if err != nil {
-			return nil, err
-		}
-		t, err := view.Ticket(id)
+		t, err := l.Ticket(id)
 		if err != nil {
 			return nil, err
 		}

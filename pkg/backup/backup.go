@@ -10,10 +10,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/gofrs/flock"
-
 	"gitrig/pkg/clock"
 	"gitrig/pkg/fault"
+	"gitrig/pkg/files"
 	"gitrig/pkg/ledger"
 	"gitrig/pkg/maintain"
 	"gitrig/pkg/notice"
@@ -115,14 +114,11 @@ func report(l *ledger.Ledger, remote string, failure error) error {
 
 // withContents lets one backup run at a time, so that an older one cannot overwrite a newer.
 func withContents(ctx context.Context, l *ledger.Ledger, live *rig.Rig, use func(*contents) error) error {
-	if err := os.MkdirAll(l.Home.Private("locks"), 0o700); err != nil {
+	unlock, err := files.Lock(ctx, l.Home.Private("locks", "backup"))
+	if err != nil {
 		return err
 	}
-	lock := flock.New(l.Home.Private("locks", "backup"))
-	if _, err := lock.TryLockContext(ctx, 50*time.Millisecond); err != nil {
-		return err
-	}
-	defer lock.Close()
+	defer unlock()
 	c, err := gather(ctx, l, live)
 	if err != nil {
 		return err

@@ -77,6 +77,17 @@ func (a *app) progress(format string, args ...any) {
 	_, _ = fmt.Fprintln(a.stderr, text.Safe(fmt.Sprintf(format, args...)))
 }
 
+// step prints one line of progress.
+func (a *app) step(line string) { a.progress("%s", line) }
+
+// sayIfDone prints the result of a command unless it failed.
+func (a *app) sayIfDone(err error, format string, args ...any) error {
+	if err == nil {
+		a.say(format, args...)
+	}
+	return err
+}
+
 // table prints aligned rows, one line each. The first is usually the header.
 func (a *app) table(rows [][]string) {
 	var aligned strings.Builder

@@ -158,15 +158,6 @@ func (a *app) showTokens(tokens gauges.Tokens) {
 	a.say("")
 }
 
-// asOperator applies a change that no seat may make.
-func (a *app) asOperator(cmd *cobra.Command, apply func(*ledger.Change) error) error {
-	l, err := a.openAsOperator(cmd)
-	if err != nil {
-		return err
-	}
-	return l.Update(ledger.Operator, apply)
-}
-
 func freshCommand(a *app) *cobra.Command {
 	return &cobra.Command{
 		Use:     "fresh SEAT",
@@ -174,17 +165,9 @@ func freshCommand(a *app) *cobra.Command {
 		Long:    "The seat keeps its ticket, its clone and its mail, and is briefed again from the store. A busy seat is refused.",
 		Example: "  gitrig fresh build-claude",
 		Args:    cobra.ExactArgs(1),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			l, err := a.openAsOperator(cmd)
-			if err != nil {
-				return err
-			}
-			if err := control.Freshen(cmd.Context(), l, args[0], func(line string) { a.progress("%s", line) }); err != nil {
-				return err
-			}
-			a.say("%s has a blank session.", args[0])
-			return nil
-		},
+		RunE: a.operatorRuns(func(cmd *cobra.Command, l *ledger.Ledger, args []string) error {
+			return a.sayIfDone(control.Freshen(cmd.Context(), l, args[0], a.step), "%s has a blank session.", args[0])
+		}),
 	}
 }
 
@@ -195,8 +178,8 @@ func pauseCommand(a *app) *cobra.Command {
 		Long:    "Turns that are running go on to their end. Mail waits. The pause outlasts a restart of the tick, `down` and a reboot.",
 		Example: "  gitrig pause",
 		Args:    cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			err := a.asOperator(cmd, func(c *ledger.Change) error {
+		RunE: a.operatorRuns(func(cmd *cobra.Command, l *ledger.Ledger, _ []string) error {
+			err := l.Update(ledger.Operator, func(c *ledger.Change) error {
 				c.SetHold(ledger.Hold{Kind: ledger.Pause})
 				return nil
 			})
@@ -204,7 +187,7 @@ func pauseCommand(a *app) *cobra.Command {
 				a.say("The rig is paused: no turn and no landing starts until `gitrig resume`.")
 			}
 			return err
-		},
+		}),
 	}
 }
 
@@ -215,10 +198,10 @@ func resumeCommand(a *app) *cobra.Command {
 		Short:   "Lift a pause, or try a held account again",
 		Example: "  gitrig resume\n  gitrig resume --account claude    # after adding credit or changing plan",
 		Args:    cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
+		RunE: a.operatorRuns(func(cmd *cobra.Command, l *ledger.Ledger, _ []string) error {
 			outcome := "The rig was not paused."
 			var still *ledger.Hold
-			err := a.asOperator(cmd, func(c *ledger.Change) (err error) {
+			err := l.Update(ledger.Operator, func(c *ledger.Change) (err error) {
 				if cmd.Flags().Changed("account") {
 					outcome = fmt.Sprintf("The readings and limits of %s are forgotten: its next turn brings new ones.", account)
 					if err := c.Retry(account); err != nil {
@@ -237,7 +220,7 @@ func resumeCommand(a *app) *cobra.Command {
 				a.say("But %s.", still)
 			}
 			return nil
-		},
+		}),
 	}
 	cmd.Flags().StringVar(&account, "account", "", "forget this `account`'s readings and limits, and leave a pause as it is")
 	return cmd

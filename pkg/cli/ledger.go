@@ -49,6 +49,17 @@ func (a *app) openAsOperator(cmd *cobra.Command) (*ledger.Ledger, error) {
 	return a.openAt(h)
 }
 
+// operatorRuns makes the body of a command that only the operator may run.
+func (a *app) operatorRuns(run func(cmd *cobra.Command, l *ledger.Ledger, args []string) error) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) error {
+		l, err := a.openAsOperator(cmd)
+		if err != nil {
+			return err
+		}
+		return run(cmd, l, args)
+	}
+}
+
 func (a *app) actor(l *ledger.Ledger) (ledger.Actor, error) {
 	switch inside := insideSeat(); {
 	case inside != "" && a.as != "":
@@ -131,11 +142,7 @@ func handedOver(l *ledger.Ledger, actor ledger.Actor, id string) (ledger.On, err
 	if !actor.IsSeat() || actor.ByOperator {
 		return ledger.On{ID: id}, nil
 	}
-	view, err := l.View()
-	if err != nil {
-		return ledger.On{}, err
-	}
-	t, err := view.Ticket(id)
+	t, err := l.Ticket(id)
 	if err != nil {
 		return ledger.On{}, err
 	}

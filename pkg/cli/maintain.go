@@ -18,28 +18,6 @@ func maintainCommands(a *app) []*cobra.Command {
 	}
 }
 
-// operatorRuns makes the body of a command that only the operator may run.
-func (a *app) operatorRuns(run func(cmd *cobra.Command, l *ledger.Ledger, args []string) error) func(*cobra.Command, []string) error {
-	return func(cmd *cobra.Command, args []string) error {
-		l, err := a.openAsOperator(cmd)
-		if err != nil {
-			return err
-		}
-		return run(cmd, l, args)
-	}
-}
-
-// step prints one line of progress.
-func (a *app) step(line string) { a.progress("%s", line) }
-
-// sayIfDone prints the result of a command unless it failed.
-func (a *app) sayIfDone(err error, format string, args ...any) error {
-	if err == nil {
-		a.say(format, args...)
-	}
-	return err
-}
-
 func requeueCommand(a *app) *cobra.Command {
 	return &cobra.Command{
 		Use: "requeue", Short: "Return the tickets of stopped or removed seats to the queue, with their work", Example: "  gitrig requeue", Args: cobra.NoArgs,

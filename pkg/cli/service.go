@@ -77,7 +77,7 @@ func serviceStartCommand(a *app) *cobra.Command {
 				a.say("The rig is down, and stays so until `gitrig up`.")
 				return nil
 			}
-			err = control.Up(cmd.Context(), l, intent, func(line string) { a.progress("%s", line) })
+			err = control.Up(cmd.Context(), l, intent, a.step)
 			a.startWeb(cmd, l)
 			// A seat that fails is the tick's to try again. A retry of the service would undo its back-off.
 			if err != nil && seat.Supervision(l.Home).PID != 0 {

@@ -166,11 +166,7 @@ func ticketSubmit(a *app) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			view, err := l.View()
-			if err != nil {
-				return err
-			}
-			t, err := view.Ticket(on.ID)
+			t, err := l.Ticket(on.ID)
 			if err != nil {
 				return err
 			}

@@ -60,7 +60,7 @@ func passes(h home.Rig) (all []pass) {
 
 // ownIdentity is the key of the rig's door. It also tells the rig's jobs from those of another with the same name.
 func ownIdentity(h home.Rig) (door.Identity, error) {
-	unlock, err := files.Lock(h.Private("locks", "cluster"))
+	unlock, err := files.Lock(context.Background(), h.Private("locks", "cluster"))
 	if err != nil {
 		return door.Identity{}, err
 	}

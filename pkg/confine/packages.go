@@ -14,8 +14,6 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/gofrs/flock"
-
 	"gitrig/pkg/files"
 	"gitrig/pkg/text"
 )
@@ -103,14 +101,11 @@ func (c *Cell) InstallPackages(ctx context.Context, progress io.Writer) error {
 func (c *Cell) install(ctx context.Context, list packageList, progress io.Writer) error {
 	ctx, cancel := context.WithTimeoutCause(ctx, installTimeout, fmt.Errorf("it took more than %s", text.Age(installTimeout)))
 	defer cancel()
-	if err := os.MkdirAll(filepath.Dir(list.dir), 0o700); err != nil {
+	unlock, err := files.Lock(ctx, list.dir+".lock")
+	if err != nil {
 		return err
 	}
-	lock := flock.New(list.dir + ".lock")
-	if _, err := lock.TryLockContext(ctx, 50*time.Millisecond); err != nil {
-		return err
-	}
-	defer lock.Close()
+	defer unlock()
 	if list.installed() {
 		return nil
 	}

@@ -3,11 +3,13 @@ package files
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
+	"time"
 
 	"github.com/gofrs/flock"
 )
@@ -73,11 +75,14 @@ func Exists(path string) bool {
 	return err == nil
 }
 
-// Lock waits for a lock file, which stays in place and which no child inherits.
-func Lock(path string) (unlock func(), err error) {
+// Lock waits for a lock file until ctx ends. The file stays in place, and no child inherits the lock.
+func Lock(ctx context.Context, path string) (unlock func(), err error) {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return nil, err
 	}
 	lock := flock.New(path)
-	return func() { _ = lock.Close() }, lock.Lock()
+	if _, err := lock.TryLockContext(ctx, 5*time.Millisecond); err != nil {
+		return nil, fmt.Errorf("locking %s: %w", path, err)
+	}
+	return func() { _ = lock.Close() }, nil
 }

@@ -54,6 +54,15 @@ func (l *Ledger) View() (View, error) {
 	return View{Reader: snapshot}, err
 }
 
+// Ticket returns one ticket as it is now, by its id or a unique start of it.
+func (l *Ledger) Ticket(id string) (*ticket.Ticket, error) {
+	view, err := l.View()
+	if err != nil {
+		return nil, err
+	}
+	return view.Ticket(id)
+}
+
 // At returns STATE as it was at a past time.
 func (l *Ledger) At(when time.Time) (View, error) {
 	snapshot, err := l.Store.At(when)

@@ -231,11 +231,7 @@ type Submit struct {
 
 // prepare pins the commit, so that no later push or deleted branch can lose it.
 func (r Submit) prepare(ctx context.Context, l *Ledger, actor Actor) error {
-	view, err := l.View()
-	if err != nil {
-		return err
-	}
-	t, err := view.Ticket(r.ID)
+	t, err := l.Ticket(r.ID)
 	if err != nil {
 		return err
 	}

@@ -10,9 +10,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
-
-	"github.com/gofrs/flock"
 
 	"gitrig/pkg/fault"
 	"gitrig/pkg/files"
@@ -87,7 +84,7 @@ func Commit(ctx context.Context, h home.Rig, actor string, fn func(*Edit) (messa
 	if err != nil {
 		return "", err
 	}
-	unlock, err := lock(ctx, h.Private("dev.lock"))
+	unlock, err := files.Lock(ctx, h.Private("dev.lock"))
 	if err != nil {
 		return "", err
 	}
@@ -116,18 +113,6 @@ func openDev(h home.Rig) (git.Repo, error) {
 func plainGit(dir string, settings ...string) git.Repo {
 	settings = append(settings, "core.hooksPath=/dev/null", "core.fsmonitor=false", "maintenance.auto=false")
 	return git.Repo{Dir: dir, Env: []string{"GIT_LITERAL_PATHSPECS=1", "GIT_CONFIG_PARAMETERS='" + strings.Join(settings, "' '") + "'"}}
-}
-
-// lock waits for a lock file, which stays in place and which no child inherits.
-func lock(ctx context.Context, path string) (unlock func(), err error) {
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return nil, err
-	}
-	held := flock.New(path)
-	if _, err := held.TryLockContext(ctx, 10*time.Millisecond); err != nil {
-		return nil, fmt.Errorf("locking %s: %w", path, err)
-	}
-	return func() { _ = held.Unlock() }, nil
 }
 
 func (e *Edit) paths() []string { return slices.Sorted(maps.Keys(e.changes)) }

@@ -13,6 +13,7 @@ import (
 
 	"gitrig/pkg/confine"
 	"gitrig/pkg/fault"
+	"gitrig/pkg/files"
 	"gitrig/pkg/git"
 	"gitrig/pkg/home"
 	"gitrig/pkg/proc"
@@ -219,7 +220,7 @@ func (c *Candidate) Activate(ctx context.Context, actor string, progress io.Writ
 	if err := prepareEnvironments(ctx, c.home, c.Report.Rig, progress); err != nil {
 		return fault.Refused.Errorf("%w", err)
 	}
-	unlock, err := lock(ctx, c.home.Private("install.lock"))
+	unlock, err := files.Lock(ctx, c.home.Private("install.lock"))
 	if err != nil {
 		return err
 	}

@@ -4,12 +4,8 @@ package mirror
 import (
 	"context"
 	"fmt"
-	"os"
 	"path/filepath"
 	"strings"
-	"time"
-
-	"github.com/gofrs/flock"
 
 	"gitrig/pkg/fault"
 	"gitrig/pkg/files"
@@ -68,14 +64,11 @@ func (m Mirror) targetAt(ctx context.Context, branch string) (Target, error) {
 
 // Fetch brings the target branch up to date from the real repository, making the mirror if need be.
 func (m Mirror) Fetch(ctx context.Context) (Target, error) {
-	if err := os.MkdirAll(m.home.Private("locks"), 0o700); err != nil {
+	unlock, err := files.Lock(ctx, m.home.Private("locks", "mirror-"+m.Name))
+	if err != nil {
 		return Target{}, err
 	}
-	lock := flock.New(m.home.Private("locks", "mirror-"+m.Name))
-	if _, err := lock.TryLockContext(ctx, 5*time.Millisecond); err != nil {
-		return Target{}, err
-	}
-	defer lock.Close()
+	defer unlock()
 	target, err := m.update(ctx)
 	if err != nil {
 		return target, err

@@ -50,7 +50,7 @@ func (n *Node) fetch(ctx context.Context, into git.Repo, source cluster.Source, 
 
 // refresh brings every copy up to what the rig had when it was called.
 func (n *Node) refresh(ctx context.Context) (news cluster.News, err error) {
-	unlock, err := files.Lock(n.home.Private("locks", "copies"))
+	unlock, err := files.Lock(ctx, n.home.Private("locks", "copies"))
 	if err != nil {
 		return news, err
 	}
@@ -120,7 +120,7 @@ func (n *Node) copyMirror(ctx context.Context, project string, target mirror.Tar
 
 // unlockCopies removes the locks of a git that was killed in one of the copies. Only the holder of the home runs git there.
 func (n *Node) unlockCopies() error {
-	unlock, err := files.Lock(n.home.Private("locks", "copies"))
+	unlock, err := files.Lock(context.Background(), n.home.Private("locks", "copies"))
 	if err != nil {
 		return err
 	}

@@ -59,7 +59,7 @@ func (n *Node) place() place.Local { return place.Local{Home: n.home, Deposit: n
 
 // withClones runs work while nothing else of the node's touches the seat's clones.
 func (n *Node) withClones(work func(*rig.Rig) error) error {
-	unlock, err := files.Lock(n.home.Private("locks", "clones"))
+	unlock, err := files.Lock(context.Background(), n.home.Private("locks", "clones"))
 	if err != nil {
 		return err
 	}

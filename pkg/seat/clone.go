@@ -67,7 +67,7 @@ func (c Clone) Ensure(ctx context.Context) error {
 	if c.Exists() && c.isSetUp() && !c.rebooted() {
 		return nil
 	}
-	unlock, err := files.Lock(c.home.Private("locks", "clone-"+c.Seat.Name+"-"+c.Mirror.Name))
+	unlock, err := files.Lock(ctx, c.home.Private("locks", "clone-"+c.Seat.Name+"-"+c.Mirror.Name))
 	if err != nil {
 		return err
 	}

@@ -2,6 +2,7 @@
 package token
 
 import (
+	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -12,7 +13,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/gofrs/flock"
 	"github.com/golang-jwt/jwt/v5"
 
 	"gitrig/pkg/clock"
@@ -53,14 +53,11 @@ func readKey(h home.Rig) ([]byte, error) {
 
 // signingKey makes the key the first time that it is needed.
 func signingKey(h home.Rig) ([]byte, error) {
-	if err := os.MkdirAll(h.Private("locks"), 0o700); err != nil {
+	unlock, err := files.Lock(context.Background(), h.Private("locks", "token-key"))
+	if err != nil {
 		return nil, err
 	}
-	lock := flock.New(h.Private("locks", "token-key"))
-	if err := lock.Lock(); err != nil {
-		return nil, err
-	}
-	defer lock.Close()
+	defer unlock()
 	key, err := readKey(h)
 	if !errors.Is(err, fs.ErrNotExist) {
 		return key, err

@@ -10,8 +10,6 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/gofrs/flock"
-
 	"gitrig/pkg/files"
 	"gitrig/pkg/home"
 	"gitrig/pkg/proc"
@@ -76,14 +74,11 @@ func Running(h home.Rig) (address string, running bool) {
 func Start(ctx context.Context, h home.Rig) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, startLimit)
 	defer cancel()
-	if err := os.MkdirAll(h.Private("locks"), 0o700); err != nil {
+	unlock, err := files.Lock(ctx, h.Private("locks", "page"))
+	if err != nil {
 		return "", err
 	}
-	lock := flock.New(h.Private("locks", "page"))
-	if _, err := lock.TryLockContext(ctx, 10*time.Millisecond); err != nil {
-		return "", err
-	}
-	defer lock.Close()
+	defer unlock()
 	if address, running := Running(h); running {
 		return address, nil
 	}

@@ -37,10 +37,14 @@ bench: tmux build
 soak: tmux build
 	$(GO_TEST) -tags real -timeout 30m -v ./testscripts/soak -run TestStorm -faults $${FAULTS:-1000} -seed $${SEED:-1}
 
-# The race detector needs cgo, and the scripts need a binary that has it too.
+# The scripts get a binary with the race detector too. Its reports go to files, as no script reads the tick's output.
+race: export CGO_ENABLED = 1
+race: export GORACE = log_path=$(CURDIR)/bin/race/report atexit_sleep_ms=0
 race: tmux
-	CGO_ENABLED=1 go build -race -trimpath -o bin/race/gitrig ./cmd/gitrig
-	CGO_ENABLED=1 GITRIG_TEST_BINARY='$(CURDIR)/bin/race/gitrig' go test -race -trimpath -vet=off -count=1 -timeout 30m ./...
+	rm -rf bin/race
+	go build -race -trimpath -ldflags '-s -w' -o bin/race/gitrig ./cmd/gitrig
+	GITRIG_TEST_BINARY='$(CURDIR)/bin/race/gitrig' go test -race -trimpath -vet=off -count=1 -timeout 30m ./...
+	! cat bin/race/report.* 2>/dev/null
 
 docs:
 	go run -trimpath ./scripts/manual docs/commands.md

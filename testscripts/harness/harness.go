@@ -86,6 +86,7 @@ func Environ(t testing.TB, dir string) []string {
 		"PATH=" + bin + ":/usr/bin:/bin:/usr/sbin:/sbin",
 		"GIT_CONFIG_NOSYSTEM=1",
 		"LANG=C.UTF-8",
+		"GORACE=" + os.Getenv("GORACE"),
 	}
 }
 

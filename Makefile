@@ -4,7 +4,7 @@ GO_BUILD = go build -trimpath -ldflags '-s -w'
 # Each package of scripts runs many at once already. RAPID_SEED makes the property tests repeatable.
 GO_TEST = GITRIG_TEST_BINARY='$(CURDIR)/bin/gitrig' RAPID_SEED=$${RAPID_SEED:-1} go test -trimpath -vet=off -count=1
 
-.PHONY: build tmux demo test tools test-real race lint bench soak docs install dist
+.PHONY: build tmux demo test tools test-real race lint peers bench soak docs install dist
 
 # Linux maps the linker's own output in 2 MB pieces, which adds 6 MB to each run. A copy is mapped page by page.
 build:
@@ -30,6 +30,9 @@ lint:
 	scripts/tools lint
 	.tools/bin/golangci-lint run ./...
 	go vet -tags real ./...
+
+peers: tools
+	scripts/tools peers
 
 bench: tmux build
 	go run -trimpath ./bench $(SECTIONS)

@@ -52,7 +52,7 @@ func sandboxes(b *bench) {
 	ourLaunch, ourSpeed := try("gitrig env run", "gitrig", "env", "run", "bench", "--")
 	srt := got(filepath.Abs(filepath.Join(cmp.Or(os.Getenv("GITRIG_TEST_TOOLS"), ".tools/bin"), "srt")))
 	if !files.Exists(srt) {
-		b.row("srt", "not measured: there is no srt in $GITRIG_TEST_TOOLS", "")
+		b.row("srt", "not measured: `make peers` installs it", "")
 		return
 	}
 	writeFile(r.path("srt.json"), fmt.Sprintf(`{"network": {"allowedDomains": [%q], "deniedDomains": []},

@@ -65,7 +65,7 @@ func plainGit(b *bench, n int) {
 func beads(b *bench, n int) (q queue, absent string) {
 	bd := got(filepath.Abs(filepath.Join(cmp.Or(os.Getenv("GITRIG_TEST_TOOLS"), ".tools/bin"), "bd")))
 	if !files.Exists(bd) {
-		return q, "there is no bd in $GITRIG_TEST_TOOLS"
+		return q, "`make peers` installs Beads"
 	}
 	s := b.scratch()
 	// Beads reports usage by default, so it is told not to and given no network.

@@ -43,12 +43,13 @@ const (
 	HoldSet       Kind = "hold.set"
 	HoldLifted    Kind = "hold.lifted"
 
-	RigUp     Kind = "rig.up"
-	RigDown   Kind = "rig.down"
-	SeatDied  Kind = "seat.died"
-	SeatFresh Kind = "seat.fresh"
-	SeatBlank Kind = "seat.blank"
-	WorkSaved Kind = "seat.work-saved"
+	RigUp       Kind = "rig.up"
+	RigDown     Kind = "rig.down"
+	SeatDied    Kind = "seat.died"
+	SeatFresh   Kind = "seat.fresh"
+	SeatBlank   Kind = "seat.blank"
+	SeatDrifted Kind = "seat.drifted"
+	WorkSaved   Kind = "seat.work-saved"
 )
 
 // Entry is one event.

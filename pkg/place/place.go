@@ -38,6 +38,8 @@ type Berth struct {
 	Project string
 	Spec    host.Spec
 	Node    seat.Node
+	// Version is that of the seat's agent there.
+	Version string
 }
 
 // Local is this machine.
@@ -53,7 +55,7 @@ func (l Local) Panes() host.Host { return l.Host }
 
 // Ready implements Place.
 func (l Local) Ready(ctx context.Context, live *rig.Rig, row rig.Seat, project string, mark proc.Mark) (berth Berth, err error) {
-	if _, err := seat.ProviderOf(row.Provider).Version(ctx); err != nil {
+	if berth.Version, err = seat.ProviderOf(row.Provider).Version(ctx); err != nil {
 		return berth, err
 	}
 	cell, err := confine.For(l.Home, live, row)

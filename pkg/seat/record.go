@@ -43,6 +43,8 @@ type Record struct {
 	Launch *Launch `json:"launch,omitempty"`
 	// Pending names what an install has changed since the launch.
 	Pending string `json:"pending,omitempty"`
+	// Model is the last that its agent reported.
+	Model Model `json:"model,omitzero"`
 
 	// Row, Brief and Cell are what the seat was last launched with.
 	Row   rig.Seat `json:"row,omitzero"`
@@ -65,6 +67,12 @@ type Record struct {
 	Away      bool      `json:"away,omitempty"`
 	Tight     bool      `json:"tight,omitempty"`
 	LastGiven time.Time `json:"last_given,omitzero"`
+}
+
+// Model is what a seat's row asked for, which may be an alias or nothing, and what the agent made of it.
+type Model struct {
+	Asked string `json:"asked,omitempty"`
+	Got   string `json:"got"`
 }
 
 // Launch is one start of a seat's agent.

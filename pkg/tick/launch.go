@@ -94,6 +94,9 @@ func (t *Tick) start(s *occupant, live *rig.Rig, row rig.Seat, project string, w
 	}
 	mark := proc.NewMark()
 	berth, err := at.Ready(t.ctx, live, row, project, mark)
+	if err == nil && berth.Version != "" && !berth.Node.Remote() {
+		err = t.awaitTrial(s, row.Provider, berth.Version)
+	}
 	moved := berth.Node.ID != was.ID
 	if err == nil && moved {
 		err = t.ledger.Update(ledger.System, func(c *ledger.Change) error { return moveClaims(c, row.Name, berth.Node) })

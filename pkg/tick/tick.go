@@ -54,6 +54,7 @@ type Tick struct {
 	afterPass []func()
 	heartbeat seat.Heartbeat
 
+	trials  trials
 	foreman foremanState
 }
 
@@ -80,6 +81,7 @@ func Run(ctx context.Context, h home.Rig) error {
 	if t.live, err = t.ledger.Live(); err != nil {
 		return err
 	}
+	t.loadTrials()
 	if err := t.adopt(); err != nil {
 		return err
 	}

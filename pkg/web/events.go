@@ -101,6 +101,7 @@ var events = map[journal.Kind]event{
 	"seat.reminded":     {"Seat reminded", "bell", "right", calm},
 	"seat.died":         {"Seat died", "seat", "cross", bad},
 	"seat.fresh":        {"Fresh session", "seat", "again", info},
+	"seat.drifted":      {"Agent or model changed", "seat", "pencil", warn},
 	"seat.blank":        {"Session lost", "seat", "alert", warn},
 	"seat.work-saved":   {"Work saved", "seat", "down", good},
 }

@@ -18,6 +18,7 @@ demo: tmux build
 	bin/gitrig demo
 
 test: tmux build
+	@scripts/need perl ps=procps ssh-keygen=openssh-client
 	$(GO_TEST) ./...
 
 tools:

@@ -178,7 +178,7 @@ func pauseCommand(a *app) *cobra.Command {
 		Long:    "Turns that are running go on to their end. Mail waits. The pause outlasts a restart of the tick, `down` and a reboot.",
 		Example: "  gitrig pause",
 		Args:    cobra.NoArgs,
-		RunE: a.operatorRuns(func(cmd *cobra.Command, l *ledger.Ledger, _ []string) error {
+		RunE: a.operatorRuns(func(_ *cobra.Command, l *ledger.Ledger, _ []string) error {
 			err := l.Update(ledger.Operator, func(c *ledger.Change) error {
 				c.SetHold(ledger.Hold{Kind: ledger.Pause})
 				return nil

@@ -3,7 +3,6 @@ package production
 
 import (
 	"context"
-	"fmt"
 	"maps"
 	"os/exec"
 	"path/filepath"
@@ -159,9 +158,9 @@ func (p Policy) Permit(words []string) (Operation, error) {
 
 // Usage shows the operation with the form of its arguments.
 func (op Operation) Usage() string {
-	usage := op.Name
+	words := []string{op.Name}
 	for _, pattern := range op.Args {
-		usage += fmt.Sprintf(" /%s/", pattern)
+		words = append(words, "/"+pattern+"/")
 	}
-	return usage
+	return strings.Join(words, " ")
 }

@@ -71,8 +71,8 @@ func Revert(ctx context.Context, l *ledger.Ledger, actor ledger.Actor, id, reaso
 			return err
 		}
 		// Under the lock, so that no ticket is ever seen without its refs.
-		refs := fmt.Sprintf("update %s%s/%s %[3]s\nupdate refs/heads/%s %[3]s\n", mirror.SubmittedRefs, reverse.ID, commit, reverse.Branch())
-		if _, err := m.Output(ctx, strings.NewReader(refs), "update-ref", "--stdin"); err != nil {
+		refs := map[string]string{mirror.SubmittedRefs + reverse.ID + "/" + commit: commit, "refs/heads/" + reverse.Branch(): commit}
+		if err := m.Hold(ctx, refs); err != nil {
 			return err
 		}
 		reverse.Commit, reverse.State, reverse.Claim = commit, ticket.Review, reverse.Claim+1

@@ -133,7 +133,7 @@ func (m Mirror) Pin(ctx context.Context, ticketID, commit string) error {
 	case base == commit:
 		return fault.Refused.Errorf("%s already has commit %s, so there is nothing to submit: commit your work first, or use `gitrig ticket close %s REASON`", branch, git.Short(commit), ticketID)
 	}
-	return m.Do(ctx, "update-ref", SubmittedRefs+ticketID+"/"+commit, commit)
+	return m.Hold(ctx, map[string]string{SubmittedRefs + ticketID + "/" + commit: commit})
 }
 
 // IsLocal reports whether the real repository is on this machine, where asking it costs nothing.

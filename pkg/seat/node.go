@@ -2,9 +2,7 @@ package seat
 
 import (
 	"context"
-	"fmt"
 	"io"
-	"strings"
 
 	"gitrig/pkg/git"
 	"gitrig/pkg/mirror"
@@ -31,12 +29,7 @@ func Take(ctx context.Context, m mirror.Mirror, pack io.Reader, refs map[string]
 	if _, err := m.Output(ctx, pack, "index-pack", "--stdin", "--check-self-contained-and-connected"); err != nil && git.ExitCode(err) != 1 {
 		return err
 	}
-	var updates strings.Builder
-	for ref, commit := range refs {
-		fmt.Fprintf(&updates, "update %s\x00%s\x00\x00", ref, commit)
-	}
-	_, err := m.Output(ctx, strings.NewReader(updates.String()), "update-ref", "--stdin", "-z")
-	return err
+	return m.Hold(ctx, refs)
 }
 
 // Checkpoint is Save for a clone that is being worked in. A builder's files go only to its ticket's one ref, so

@@ -68,7 +68,13 @@ func bareRoot(a *app) *cobra.Command {
 	}
 	root.PersistentFlags().StringVar(&a.rigName, "rig", "", "the rig's `name` (default: GITRIG_RIG, the rig you stand in, or the only one)")
 	root.PersistentFlags().StringVar(&a.as, "as", "", "act for this `seat` (operator only)")
-	root.SetUsageTemplate(root.UsageTemplate() + exitCodes)
+	// A usage template would link text/template, and with it every exported method in the program.
+	usage := root.UsageFunc()
+	root.SetUsageFunc(func(cmd *cobra.Command) error {
+		err := usage(cmd)
+		cmd.Print(exitCodes)
+		return err
+	})
 	return root
 }
 

@@ -11,10 +11,10 @@ import (
 	"time"
 
 	"gitrig/pkg/clock"
+	"gitrig/pkg/configure"
 	"gitrig/pkg/fault"
 	"gitrig/pkg/files"
 	"gitrig/pkg/ledger"
-	"gitrig/pkg/maintain"
 	"gitrig/pkg/notice"
 	"gitrig/pkg/rig"
 )
@@ -52,7 +52,10 @@ func Run(ctx context.Context, l *ledger.Ledger, remote string) (Result, error) {
 	if err != nil {
 		return result, err
 	}
-	if err := maintain.CheckDevCommitted(ctx, l.Home); err != nil {
+	if dev, _ := configure.OpenDev(l.Home); true {
+		err = dev.CheckCommitted(ctx)
+	}
+	if err != nil {
 		result.Remarks = append(result.Remarks, "not in the backup: "+err.Error())
 	}
 	return result, report(l, remote, nil)

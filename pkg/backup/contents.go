@@ -9,9 +9,10 @@ import (
 	"strconv"
 	"strings"
 
+	"gitrig/pkg/configure"
 	"gitrig/pkg/git"
+	"gitrig/pkg/install"
 	"gitrig/pkg/ledger"
-	"gitrig/pkg/maintain"
 	"gitrig/pkg/mirror"
 	"gitrig/pkg/rig"
 	"gitrig/pkg/seat"
@@ -48,14 +49,14 @@ func gather(ctx context.Context, l *ledger.Ledger, live *rig.Rig) (*contents, er
 		return nil, err
 	}
 	c := &contents{ledger: l, rig: live, view: ledger.View{Reader: snapshot}, state: snapshot.Commit()}
-	if c.live, err = maintain.LiveCommit(ctx, l.Home); err != nil {
+	if c.live, err = install.LiveCommit(ctx, l.Home); err != nil {
 		return nil, err
 	}
 	if c.devDir, err = l.Home.Dev(); err != nil {
 		return nil, err
 	}
-	if c.dev, _ = git.At(c.devDir).Resolve(ctx, "refs/heads/"+maintain.MainBranch); c.dev == "" {
-		c.remarks = append(c.remarks, fmt.Sprintf("DEV (%s) has no readable branch %s, so only the installed files are in the backup", c.devDir, maintain.MainBranch))
+	if c.dev, _ = git.At(c.devDir).Resolve(ctx, "refs/heads/"+configure.MainBranch); c.dev == "" {
+		c.remarks = append(c.remarks, fmt.Sprintf("DEV (%s) has no readable branch %s, so only the installed files are in the backup", c.devDir, configure.MainBranch))
 	}
 	for _, name := range live.ProjectNames() {
 		m, err := mirror.Of(l.Home, live, name)

@@ -3,23 +3,21 @@ package backup
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"gitrig/pkg/configure"
 	"gitrig/pkg/fault"
 	"gitrig/pkg/files"
 	"gitrig/pkg/git"
 	"gitrig/pkg/home"
 	"gitrig/pkg/journal"
 	"gitrig/pkg/ledger"
-	"gitrig/pkg/maintain"
 	"gitrig/pkg/mirror"
+	"gitrig/pkg/newrig"
 	"gitrig/pkg/rig"
 	"gitrig/pkg/seat"
 	"gitrig/pkg/store"
@@ -41,7 +39,7 @@ type Request struct {
 
 // Restored is a rig that is back.
 type Restored struct {
-	maintain.Made
+	newrig.Made
 	// Unfinished counts the tickets that are not done or cancelled.
 	Unfinished int
 	Remarks    []string
@@ -50,72 +48,36 @@ type Restored struct {
 type restoration struct {
 	Restored
 	shelf shelf
-	dev   git.Repo
+	dev   configure.Repo
 }
 
 // Restore makes a rig from its backup. After an error none of it is left.
-func Restore(ctx context.Context, request Request) (_ Restored, err error) {
+func Restore(ctx context.Context, request Request) (Restored, error) {
 	remote, err := locate("the remote", request.Remote)
 	if err != nil {
 		return Restored{}, err
 	}
-	dir, err := filepath.Abs(request.Dir)
-	if err != nil {
-		return Restored{}, err
-	}
-	undo, err := claimDirectory(dir)
-	if err != nil {
-		return Restored{}, err
-	}
-	defer func() {
-		if err != nil {
-			err = errors.Join(err, undo())
-		}
-	}()
-	r := &restoration{dev: git.At(dir)}
-	if err := r.dev.Do(ctx, "init", "--quiet", "--template=", "--object-format=sha1", "--initial-branch="+maintain.MainBranch); err != nil {
-		return Restored{}, err
-	}
+	r := &restoration{}
 	name, err := r.choose(ctx, remote, request.Rig)
 	if err != nil {
 		return Restored{}, err
 	}
-	if err := r.checkOutInstalled(ctx, request.Repos); err != nil {
-		return Restored{}, err
-	}
-	name = cmp.Or(request.Name, name)
-	r.Made, err = maintain.Init(ctx, maintain.InitOptions{Dir: dir, Name: name, CreateState: func(state string) error {
-		return r.restoreState(ctx, home.Rig{Name: name, Dir: filepath.Dir(state)})
-	}})
+	r.Made, err = newrig.Restore(ctx, request.Dir, cmp.Or(request.Name, name),
+		func(dev configure.Repo) error { return r.checkOutInstalled(ctx, dev, request.Repos) },
+		func(h home.Rig) error { return r.restoreState(ctx, h) })
 	if err != nil {
 		return Restored{}, err
+	}
+	if len(r.Faults) > 0 {
+		r.Remarks = append(r.Remarks, "`gitrig check` finds faults in the rig's files on this machine, which stop the next install:\n"+r.Faults.String())
 	}
 	r.addUninstalled(ctx)
 	return r.Restored, nil
 }
 
-// claimDirectory makes sure that dir exists and is empty, and returns how to leave it as it was.
-func claimDirectory(dir string) (undo func() error, err error) {
-	switch present, err := os.ReadDir(dir); {
-	case errors.Is(err, fs.ErrNotExist):
-		return func() error { return os.RemoveAll(dir) }, os.MkdirAll(dir, 0o755)
-	case err != nil:
-		return nil, fault.Invalid.Errorf("%w: give a new or empty directory for the rig's files", err)
-	case len(present) > 0:
-		return nil, fault.Refused.Errorf("%s is not empty: give a new or empty directory for the rig's files", dir)
-	}
-	return func() error {
-		made, err := os.ReadDir(dir)
-		for _, entry := range made {
-			err = errors.Join(err, os.RemoveAll(filepath.Join(dir, entry.Name())))
-		}
-		return err
-	}, nil
-}
-
 // choose finds the wanted backup, or the only one, and returns its rig's name.
 func (r *restoration) choose(ctx context.Context, remote, wanted string) (string, error) {
-	all, err := list(ctx, r.dev, remote)
+	all, err := list(ctx, git.At("/"), remote)
 	if err != nil {
 		return "", err
 	}
@@ -140,24 +102,17 @@ func (r *restoration) choose(ctx context.Context, remote, wanted string) (string
 // backedUpDev holds DEV's tip until it can be put on the main branch.
 const backedUpDev = "refs/heads/not-installed"
 
-// inDev runs git in DEV without the user's hooks, signing or identity.
-func (r *restoration) inDev(ctx context.Context, args ...string) error {
-	return r.dev.Do(ctx, append([]string{
-		"-c", "core.hooksPath=" + os.DevNull, "-c", "commit.gpgSign=false", "-c", "core.autocrlf=false",
-		"-c", "user.name=" + rig.Operator, "-c", "user.email=" + rig.Operator + "@gitrig.invalid",
-	}, args...)...)
-}
-
 // checkOutInstalled puts DEV at the commit that was LIVE, so that a restore installs nothing new.
-func (r *restoration) checkOutInstalled(ctx context.Context, repos []string) error {
-	if err := fetch(ctx, r.dev, r.shelf.remote, r.shelf.prefix+liveRef+":"+backedUpDev); err != nil {
+func (r *restoration) checkOutInstalled(ctx context.Context, dev configure.Repo, repos []string) error {
+	r.dev = dev
+	if err := fetch(ctx, r.dev.Repo, r.shelf.remote, r.shelf.prefix+liveRef+":"+backedUpDev); err != nil {
 		return err
 	}
-	if err := r.inDev(ctx, "reset", "--quiet", "--hard", backedUpDev); err != nil {
+	if err := r.dev.Do(ctx, "reset", "--quiet", "--hard", backedUpDev); err != nil {
 		return err
 	}
 	if r.shelf.has[devRef] != "" {
-		if err := fetch(ctx, r.dev, r.shelf.remote, "+"+r.shelf.prefix+devRef+":"+backedUpDev); err != nil {
+		if err := fetch(ctx, r.dev.Repo, r.shelf.remote, "+"+r.shelf.prefix+devRef+":"+backedUpDev); err != nil {
 			return err
 		}
 	}
@@ -169,7 +124,7 @@ func (r *restoration) checkOutInstalled(ctx context.Context, repos []string) err
 	if len(repos) == 0 {
 		return nil
 	}
-	return r.inDev(ctx, "commit", "--quiet", "--all", "--allow-empty", "--message=Move the projects to their new places")
+	return r.dev.Do(ctx, "commit", "--quiet", "--all", "--allow-empty", "--message=Move the projects to their new places")
 }
 
 func (r *restoration) moveProject(move string) error {
@@ -200,11 +155,11 @@ func (r *restoration) moveProject(move string) error {
 // addUninstalled gives DEV back the commits that had not been installed.
 func (r *restoration) addUninstalled(ctx context.Context) {
 	branch := strings.TrimPrefix(backedUpDev, "refs/heads/")
-	if err := r.inDev(ctx, "merge", "--quiet", "--ff-only", "--no-verify-signatures", branch); err != nil {
+	if err := r.dev.Do(ctx, "merge", "--quiet", "--ff-only", branch); err != nil {
 		r.Remarks = append(r.Remarks, fmt.Sprintf("DEV had commits that were not installed: they are on its branch %s, for you to merge", branch))
 		return
 	}
-	_ = r.inDev(ctx, "update-ref", "-d", backedUpDev) // a branch left over does no harm
+	_ = r.dev.Do(ctx, "update-ref", "-d", backedUpDev) // a branch left over does no harm
 	if dev := r.shelf.has[devRef]; dev != "" && dev != r.shelf.has[liveRef] {
 		r.Remarks = append(r.Remarks, "DEV has commits that were not installed: `gitrig install` installs them")
 	}

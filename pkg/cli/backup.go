@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"context"
+
 	"github.com/spf13/cobra"
 
 	"gitrig/pkg/backup"
@@ -46,12 +48,7 @@ func restoreCommand(a *app) *cobra.Command {
 			"If the remote holds the backups of several rigs, choose one with --rig.",
 		Example: "  gitrig restore git@example.com:me/rig-backup.git ~/rigs/shop",
 		Args:    cobra.ExactArgs(2),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			if err := a.operatorOnly(cmd); err != nil {
-				return err
-			}
-			ctx, stop := undoable(cmd)
-			defer stop()
+		RunE: a.makesRig(func(ctx context.Context, args []string) error {
 			request.Remote, request.Dir, request.Rig = args[0], args[1], a.rigName
 			restored, err := backup.Restore(ctx, request)
 			if err != nil {
@@ -62,7 +59,7 @@ func restoreCommand(a *app) *cobra.Command {
 			a.sayFindings(restored.Report)
 			a.say("Next: make sure that the old rig is down, then `gitrig up`.")
 			return nil
-		},
+		}),
 	}
 	cmd.Flags().StringVar(&request.Name, "name", "", "the rig's `name` here (default: the one it had)")
 	cmd.Flags().StringArrayVar(&request.Repos, "repo", nil, "where a project is now, as `[PROJECT=]URL`; may be repeated")

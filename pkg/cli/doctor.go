@@ -3,21 +3,19 @@ package cli
 import (
 	"fmt"
 	"os"
-	"os/signal"
 	"strings"
-	"syscall"
 
 	"github.com/spf13/cobra"
 
+	"gitrig/pkg/doctor"
 	"gitrig/pkg/fault"
 	"gitrig/pkg/home"
-	"gitrig/pkg/maintain"
 	"gitrig/pkg/text"
 )
 
 func doctorCommands(a *app) []*cobra.Command {
-	opts := maintain.DoctorOptions{Progress: a.stderr}
-	doctor := a.withJSON(&cobra.Command{
+	opts := doctor.Options{Progress: a.stderr}
+	cmd := a.withJSON(&cobra.Command{
 		Use:   "doctor",
 		Short: "Try all that the rig needs, and give the remedy for each failure",
 		Long: "Try all that the rig needs, and give the remedy for each failure. It exits 1 if there is one.\n\n" +
@@ -27,16 +25,16 @@ func doctorCommands(a *app) []*cobra.Command {
 		Args:    cobra.NoArgs,
 		RunE:    func(cmd *cobra.Command, _ []string) error { return a.doctor(cmd, opts) },
 	})
-	doctor.Flags().BoolVar(&opts.Repair, "repair", false, "mend STATE, keeping hand edits aside")
-	doctor.Flags().BoolVar(&opts.Quick, "quick", false, "send no message, so ask no model")
+	cmd.Flags().BoolVar(&opts.Repair, "repair", false, "mend STATE, keeping hand edits aside")
+	cmd.Flags().BoolVar(&opts.Quick, "quick", false, "send no message, so ask no model")
 	trial := &cobra.Command{
-		Use: maintain.TrialCommand + " DIR", Hidden: true, Args: cobra.ExactArgs(1),
-		RunE: func(cmd *cobra.Command, args []string) error { return maintain.RunTrial(cmd.Context(), args[0]) },
+		Use: doctor.TrialCommand + " DIR", Hidden: true, Args: cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error { return doctor.RunTrial(cmd.Context(), args[0]) },
 	}
-	return []*cobra.Command{doctor, trial}
+	return []*cobra.Command{cmd, trial}
 }
 
-func (a *app) doctor(cmd *cobra.Command, opts maintain.DoctorOptions) error {
+func (a *app) doctor(cmd *cobra.Command, opts doctor.Options) error {
 	h, err := a.operatorHome(cmd)
 	if fault.Is(err, fault.NotFound) && a.rigName == "" && os.Getenv("GITRIG_RIG") == "" {
 		h, err = home.Named("none") // there is no rig at all, so none has this name
@@ -45,12 +43,12 @@ func (a *app) doctor(cmd *cobra.Command, opts maintain.DoctorOptions) error {
 		return err
 	}
 	// An interrupted doctor still ends its trial seats and withdraws its messages.
-	ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
+	ctx, stop := undoable(cmd)
 	defer stop()
-	var findings []maintain.Finding
+	var findings []doctor.Finding
 	failures := 0
-	maintain.Doctor(ctx, h, opts, func(f maintain.Finding) {
-		if findings = append(findings, f); f.Verdict == maintain.Unhealthy {
+	doctor.Run(ctx, h, opts, func(f doctor.Finding) {
+		if findings = append(findings, f); f.Verdict == doctor.Unhealthy {
 			failures++
 		}
 		if !a.json {

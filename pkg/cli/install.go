@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"gitrig/pkg/git"
-	"gitrig/pkg/maintain"
+	"gitrig/pkg/install"
 	"gitrig/pkg/rig"
 	"gitrig/pkg/text"
 )
@@ -29,7 +29,7 @@ func installCommand(a *app) *cobra.Command {
 			}
 			ctx, stop := undoable(cmd)
 			defer stop()
-			report := func(plan maintain.Plan, err error) error {
+			report := func(plan install.Plan, err error) error {
 				if err != nil {
 					return err
 				}
@@ -37,20 +37,20 @@ func installCommand(a *app) *cobra.Command {
 			}
 			switch {
 			case preview:
-				plan, err := maintain.PreviewInstall(ctx, h)
+				plan, err := install.Preview(ctx, h)
 				if err != nil && len(plan.Commits) == 0 {
 					return err
 				}
 				return errors.Join(a.showPlan(plan, "Would install"), err)
 			case watch:
 				a.progress("Installing each commit to DEV's main that passes. Ctrl-C stops.")
-				return maintain.WatchInstall(ctx, h, rig.Operator, a.stderr, func(plan maintain.Plan, err error) {
+				return install.Watch(ctx, h, rig.Operator, a.stderr, func(plan install.Plan, err error) {
 					if err := report(plan, err); err != nil {
 						a.progress("not installed: %v", err)
 					}
 				})
 			default:
-				return report(maintain.Install(ctx, h, rig.Operator, a.stderr))
+				return report(install.Run(ctx, h, rig.Operator, a.stderr))
 			}
 		},
 	})
@@ -60,7 +60,7 @@ func installCommand(a *app) *cobra.Command {
 	return cmd
 }
 
-func (a *app) showPlan(plan maintain.Plan, verb string) error {
+func (a *app) showPlan(plan install.Plan, verb string) error {
 	return a.show(plan, func() {
 		if plan.From == plan.To {
 			a.say("Nothing to install: LIVE is at %s.", git.Short(plan.To))

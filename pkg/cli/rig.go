@@ -18,7 +18,8 @@ import (
 	"gitrig/pkg/fault"
 	"gitrig/pkg/files"
 	"gitrig/pkg/home"
-	"gitrig/pkg/maintain"
+	"gitrig/pkg/install"
+	"gitrig/pkg/newrig"
 	"gitrig/pkg/rig"
 	"gitrig/pkg/store"
 	"gitrig/pkg/text"
@@ -33,7 +34,19 @@ func undoable(cmd *cobra.Command) (context.Context, context.CancelFunc) {
 	return signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 }
 
-func newRigFlags(cmd *cobra.Command, opts *maintain.InitOptions) *cobra.Command {
+// makesRig adapts a command of the operator's that makes a rig, and that a signal makes take its steps back.
+func (a *app) makesRig(run func(ctx context.Context, args []string) error) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) error {
+		if err := a.operatorOnly(cmd); err != nil {
+			return err
+		}
+		ctx, stop := undoable(cmd)
+		defer stop()
+		return run(ctx, args)
+	}
+}
+
+func newRigFlags(cmd *cobra.Command, opts *newrig.Options) *cobra.Command {
 	cmd.Flags().StringVar(&opts.Project.Repo, "repo", "", "the project: a git `URL`, a bare repository or your checkout")
 	cmd.Flags().StringVar(&opts.Project.Gate, "gate", "", "the `command` that must pass before a change lands")
 	cmd.Flags().StringVar(&opts.Project.Setup, "setup", "", "a `command` to run once in each new clone")
@@ -43,7 +56,7 @@ func newRigFlags(cmd *cobra.Command, opts *maintain.InitOptions) *cobra.Command 
 }
 
 func initCommand(a *app) *cobra.Command {
-	var opts maintain.InitOptions
+	var opts newrig.Options
 	return newRigFlags(&cobra.Command{
 		Use:   "init DIR --repo URL|PATH --gate CMD",
 		Short: "Write, commit and install a new rig",
@@ -51,24 +64,19 @@ func initCommand(a *app) *cobra.Command {
 			"DIR becomes DEV, your clone of the rig's own files. If it already is such a clone, it is used as it is.",
 		Example: "  gitrig init ~/rigs/shop --repo ~/code/shop --gate 'go test ./...'",
 		Args:    cobra.ExactArgs(1),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			if err := a.operatorOnly(cmd); err != nil {
-				return err
-			}
-			ctx, stop := undoable(cmd)
-			defer stop()
+		RunE: a.makesRig(func(ctx context.Context, args []string) error {
 			opts.Dir = args[0]
-			made, err := maintain.Init(ctx, opts)
+			made, err := newrig.Init(ctx, opts)
 			if err == nil {
 				a.sayMade(made, func() { a.seatTable(made.Rig.Seats) })
 			}
 			return err
-		},
+		}),
 	}, &opts)
 }
 
 func importCommand(a *app) *cobra.Command {
-	var opts maintain.InitOptions
+	var opts newrig.Options
 	return newRigFlags(&cobra.Command{
 		Use:   "import RIG.YAML DIR [--repo URL|PATH --gate CMD]",
 		Short: "Make a rig from an OpenRig spec",
@@ -76,23 +84,18 @@ func importCommand(a *app) *cobra.Command {
 			"Whatever is missing or has no effect is named. A member that cannot run stays stopped, with the reason.",
 		Example: "  gitrig import ~/team/rig.yaml ~/rigs/shop --repo ~/code/shop --gate 'npm test'",
 		Args:    cobra.ExactArgs(2),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			if err := a.operatorOnly(cmd); err != nil {
-				return err
-			}
-			ctx, stop := undoable(cmd)
-			defer stop()
+		RunE: a.makesRig(func(ctx context.Context, args []string) error {
 			opts.Dir = args[1]
-			imported, err := maintain.Import(ctx, args[0], opts)
+			imported, err := newrig.Import(ctx, args[0], opts)
 			if err == nil {
 				a.sayMade(imported.Made, func() { a.sayMembers(imported) })
 			}
 			return err
-		},
+		}),
 	}, &opts)
 }
 
-func (a *app) sayMembers(imported maintain.Imported) {
+func (a *app) sayMembers(imported newrig.Imported) {
 	rows := [][]string{{"SEAT", "PROVIDER", "MODEL", "TYPE", "GUESSED FROM"}}
 	for _, g := range imported.Guesses {
 		rows = append(rows, []string{g.Name, string(g.Provider), cmp.Or(g.Model, "-"), string(g.Type), g.From})
@@ -114,7 +117,7 @@ func (a *app) sayMembers(imported maintain.Imported) {
 	}
 }
 
-func (a *app) sayMade(made maintain.Made, seats func()) {
+func (a *app) sayMade(made newrig.Made, seats func()) {
 	a.say("Made the rig %s, with its files in %s.", made.Home.Name, made.Dev)
 	for _, name := range made.Rig.ProjectNames() {
 		a.say("Project %s: %s, gated by `%s`.", name, made.Rig.Projects[name].Repo, made.Rig.Projects[name].Gate)
@@ -138,7 +141,7 @@ func (a *app) sayMade(made maintain.Made, seats func()) {
 	}
 }
 
-func (a *app) sayFindings(report maintain.Report) {
+func (a *app) sayFindings(report install.Report) {
 	// One cause is often met in many places.
 	var causes []string
 	places := map[string][]string{}
@@ -183,7 +186,7 @@ func checkCommand(a *app) *cobra.Command {
 	})
 }
 
-func (a *app) check(ctx context.Context, args []string) (maintain.Report, error) {
+func (a *app) check(ctx context.Context, args []string) (install.Report, error) {
 	h, err := a.home()
 	var dev string
 	if err == nil {
@@ -196,15 +199,15 @@ func (a *app) check(ctx context.Context, args []string) (maintain.Report, error)
 		dir = "."
 	}
 	if dir == "" {
-		return maintain.Report{}, err
+		return install.Report{}, err
 	}
 	if dir, err = filepath.Abs(dir); err != nil {
-		return maintain.Report{}, err
+		return install.Report{}, err
 	}
 	if dev != "" && home.Within(dev, dir) && home.Within(dir, dev) {
-		return maintain.CheckNext(ctx, h, dir), nil
+		return install.CheckNext(ctx, h, dir), nil
 	}
-	return maintain.Check(ctx, dir), nil
+	return install.Check(ctx, dir), nil
 }
 
 func whereCommand(a *app) *cobra.Command {

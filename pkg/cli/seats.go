@@ -10,16 +10,16 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"gitrig/pkg/configure"
 	"gitrig/pkg/fault"
 	"gitrig/pkg/git"
 	"gitrig/pkg/home"
-	"gitrig/pkg/maintain"
 	"gitrig/pkg/rig"
 )
 
 func seatsCommand(a *app) *cobra.Command {
-	verbs := []*cobra.Command{seatsListCommand(a), seatsAddCommand(a), seatsSetCommand(a), seatsRemoveCommand(a), seatsApplyCommand(a)}
-	return group("seats", "List and change the table of seats in DEV", "  gitrig seats list", append(verbs, seatsEnvCommands(a)...)...)
+	return group("seats", "List and change the table of seats in DEV", "  gitrig seats list",
+		seatsListCommand(a), seatsAddCommand(a), seatsSetCommand(a), seatsRemoveCommand(a), seatsApplyCommand(a), seatsEnvCommand(a))
 }
 
 func seatsListCommand(a *app) *cobra.Command {
@@ -33,7 +33,7 @@ func seatsListCommand(a *app) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			load := maintain.LoadDev
+			load := configure.LoadDev
 			// A seat cannot count on reading DEV, and its colleagues are those that are installed.
 			if insideSeat() != "" {
 				load = func(h home.Rig) (*rig.Rig, error) { return rig.Load(h.Live()) }
@@ -74,11 +74,11 @@ func (a *app) changeSeats(cmd *cobra.Command, change func(context.Context, home.
 	} else {
 		a.say("Committed %s to DEV. `gitrig install` makes it live.", git.Short(commit))
 	}
-	r, err := maintain.LoadDev(h)
+	r, err := configure.LoadDev(h)
 	if err != nil {
 		return err
 	}
-	for _, desk := range maintain.DeskChanges(h, r) {
+	for _, desk := range configure.DeskChanges(h, r) {
 		a.progress("install will refuse this: %s", desk)
 	}
 	return nil
@@ -169,7 +169,7 @@ func seatsAddCommand(a *app) *cobra.Command {
 				if err := flags.apply(&seat, args); err != nil {
 					return "", err
 				}
-				return maintain.AddSeat(ctx, h, rig.Operator, seat)
+				return configure.AddSeat(ctx, h, rig.Operator, seat)
 			})
 		},
 	})
@@ -188,7 +188,7 @@ func seatsSetCommand(a *app) *cobra.Command {
 				return fault.Invalid.Errorf("say what to change: a provider, or a flag that `gitrig seats set --help` lists")
 			}
 			return a.changeSeats(cmd, func(ctx context.Context, h home.Rig) (string, error) {
-				return maintain.SetSeat(ctx, h, rig.Operator, args[0], func(seat *rig.Seat) error {
+				return configure.SetSeat(ctx, h, rig.Operator, args[0], func(seat *rig.Seat) error {
 					if enable || disable != "" {
 						seat.Disabled = disable
 					}
@@ -211,7 +211,7 @@ func seatsRemoveCommand(a *app) *cobra.Command {
 		Args:    cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return a.changeSeats(cmd, func(ctx context.Context, h home.Rig) (string, error) {
-				return maintain.RemoveSeat(ctx, h, rig.Operator, args[0])
+				return configure.RemoveSeat(ctx, h, rig.Operator, args[0])
 			})
 		},
 	}
@@ -227,14 +227,14 @@ func seatsApplyCommand(a *app) *cobra.Command {
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if !check {
 				return a.changeSeats(cmd, func(ctx context.Context, h home.Rig) (string, error) {
-					return maintain.ApplySeats(ctx, h, rig.Operator)
+					return configure.ApplySeats(ctx, h, rig.Operator)
 				})
 			}
 			h, err := a.home()
 			if err != nil {
 				return err
 			}
-			r, err := maintain.LoadDev(h)
+			r, err := configure.LoadDev(h)
 			if err == nil {
 				_, err = r.Spec()
 			}

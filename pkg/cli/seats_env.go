@@ -3,13 +3,13 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
+	"gitrig/pkg/configure"
 	"gitrig/pkg/environment"
 	"gitrig/pkg/fault"
-	"gitrig/pkg/maintain"
 	"gitrig/pkg/rig"
 )
 
-func seatsEnvCommands(a *app) []*cobra.Command {
+func seatsEnvCommand(a *app) *cobra.Command {
 	cmd := a.withJSON(&cobra.Command{
 		Use: "env SEAT SLUG|none", Short: "Give a seat a published environment, or none",
 		Example: "  gitrig seats env build-claude web\n  gitrig seats env build-claude none", Args: cobra.ExactArgs(2),
@@ -19,7 +19,7 @@ func seatsEnvCommands(a *app) []*cobra.Command {
 		if err != nil {
 			return err
 		}
-		dev, err := maintain.LoadDev(h)
+		dev, err := configure.LoadDev(h)
 		if err != nil {
 			return err
 		}
@@ -27,17 +27,17 @@ func seatsEnvCommands(a *app) []*cobra.Command {
 		if err != nil {
 			return err
 		}
-		ref := maintain.Ref{Slug: args[1]}
+		ref := configure.Ref{Slug: args[1]}
 		switch args[1] {
 		case "":
 			return fault.Invalid.Errorf("the slug is empty: give an environment's, or %s", environment.None)
 		case environment.None:
-			ref = maintain.Ref{}
+			ref = configure.Ref{}
 		}
-		if seat, err = (maintain.Environments{Home: h, Owner: seat.OwnedBy(), Actor: rig.Operator}).Assign(cmd.Context(), seat.Name, ref); err != nil {
+		if seat, err = (configure.Environments{Home: h, Owner: seat.OwnedBy(), Actor: rig.Operator}).Assign(cmd.Context(), seat.Name, ref); err != nil {
 			return err
 		}
 		return a.show(seat, func() { a.say("the environment of %s is %s in DEV: `gitrig install` applies it", seat.Name, args[1]) })
 	}
-	return []*cobra.Command{cmd}
+	return cmd
 }

@@ -14,6 +14,7 @@ import (
 	"gitrig/pkg/ledger"
 	"gitrig/pkg/rig"
 	"gitrig/pkg/seat"
+	"gitrig/pkg/text"
 )
 
 // logsKeptFor is the age past which a log counts as litter.
@@ -90,7 +91,7 @@ func whyKeep(ctx context.Context, l *ledger.Ledger, live *rig.Rig, name, project
 	case unsaved != "":
 		return "it has " + unsaved
 	case len(ignored) > 0:
-		return "it has ignored files: " + someOf(ignored)
+		return "it has ignored files: " + text.Some(ignored)
 	}
 	return ""
 }

@@ -1,3 +1,4 @@
+// Package maintain looks after a rig's seats: it drains and retools them, makes them anew, and clears what they leave.
 package maintain
 
 import (

@@ -16,6 +16,7 @@ import (
 	"gitrig/pkg/control"
 	"gitrig/pkg/fault"
 	"gitrig/pkg/git"
+	"gitrig/pkg/install"
 	"gitrig/pkg/journal"
 	"gitrig/pkg/landing"
 	"gitrig/pkg/ledger"
@@ -58,7 +59,7 @@ func CheckDrain(ctx context.Context, l *ledger.Ledger) (DrainStatus, error) {
 	if err != nil || !status.Drained {
 		return status, err
 	}
-	installed, err := LiveCommit(ctx, l.Home)
+	installed, err := install.LiveCommit(ctx, l.Home)
 	if err != nil {
 		return status, err
 	}

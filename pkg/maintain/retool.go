@@ -11,16 +11,18 @@ import (
 	"strings"
 
 	"github.com/gofrs/flock"
+	"github.com/kballard/go-shellquote"
 
+	"gitrig/pkg/configure"
 	"gitrig/pkg/control"
+	"gitrig/pkg/doctor"
 	"gitrig/pkg/fault"
 	"gitrig/pkg/files"
 	"gitrig/pkg/git"
+	"gitrig/pkg/install"
 	"gitrig/pkg/journal"
 	"gitrig/pkg/ledger"
-	"gitrig/pkg/provider"
 	"gitrig/pkg/rig"
-	"gitrig/pkg/seat"
 	"gitrig/pkg/text"
 )
 
@@ -75,7 +77,8 @@ type retool struct {
 	RetoolOptions
 	ledger    *ledger.Ledger
 	notes     retoolNotes
-	candidate *Candidate
+	dev       configure.Repo
+	candidate *install.Candidate
 	// checked is set once this run has found the rig drained and DEV installable.
 	checked bool
 }
@@ -95,6 +98,9 @@ func Retool(ctx context.Context, l *ledger.Ledger, opts RetoolOptions) error {
 	}
 	defer running.Close()
 	r := &retool{RetoolOptions: opts, ledger: l}
+	if r.dev, err = configure.OpenDev(l.Home); err != nil {
+		return refusal(err)
+	}
 	r.notes, _ = files.ReadJSON[retoolNotes](r.notesPath())
 	defer func() {
 		if r.candidate != nil {
@@ -156,7 +162,7 @@ func (r *retool) check(ctx context.Context) error {
 	}
 	h := r.ledger.Home
 	snapshot, err := r.drained(ctx)
-	if err = cmp.Or(err, CheckDevCommitted(ctx, h)); err != nil {
+	if err = cmp.Or(err, r.dev.CheckCommitted(ctx)); err != nil {
 		return err
 	}
 	revision := "HEAD"
@@ -165,14 +171,14 @@ func (r *retool) check(ctx context.Context) error {
 			return err
 		}
 	}
-	if r.candidate, err = Stage(ctx, h, revision); err != nil {
+	if r.candidate, err = install.Stage(ctx, h, r.dev, revision); err != nil {
 		return err
 	}
 	c := r.candidate
-	if follows, err := c.dev.Contains(ctx, c.To, mainRef); err != nil {
+	if follows, err := r.dev.Contains(ctx, c.To, configure.MainRef); err != nil {
 		return err
 	} else if !follows {
-		return fmt.Errorf("main has commits that DEV's branch lacks, so it cannot be fast-forwarded: run `git -C %s rebase main`", c.dev.Dir)
+		return fmt.Errorf("main has commits that DEV's branch lacks, so it cannot be fast-forwarded: run `git -C %s rebase main`", shellquote.Join(r.dev.Dir))
 	}
 	err = errors.Join(c.CheckLive(ctx), c.CheckFiles())
 	if err == nil && r.Only == "apply" {
@@ -193,7 +199,7 @@ func (r *retool) test(ctx context.Context) error {
 		if err := c.Test(ctx, r.Output); err != nil {
 			return err
 		}
-		if err := prepareEnvironments(ctx, c.home, c.Report.Rig, r.Output); err != nil {
+		if err := c.InstallPackages(ctx, r.Output); err != nil {
 			return err
 		}
 	}
@@ -218,7 +224,7 @@ func (r *retool) apply(ctx context.Context) error {
 			return err
 		}
 	}
-	if err := moveMain(ctx, c.dev, c.To); err != nil {
+	if err := moveMain(ctx, r.dev, c.To); err != nil {
 		return err
 	}
 	if err := c.Activate(ctx, rig.Operator, r.Output); err != nil {
@@ -234,22 +240,21 @@ func (r *retool) apply(ctx context.Context) error {
 }
 
 // moveMain fast-forwards main to a commit, and leaves DEV on it.
-func moveMain(ctx context.Context, dev git.Repo, commit string) error {
-	branch, err := currentBranch(ctx, dev)
+func moveMain(ctx context.Context, dev configure.Repo, commit string) error {
+	branch, err := dev.Branch(ctx)
 	if err != nil {
 		return err
 	}
-	if branch == MainBranch {
+	if branch == configure.MainBranch {
 		return dev.Do(ctx, "merge", "--quiet", "--ff-only", commit)
 	}
-	if follows, err := dev.Contains(ctx, commit, mainRef); !follows {
+	if follows, err := dev.Contains(ctx, commit, configure.MainRef); !follows {
 		return cmp.Or(err, errors.New("main has moved since the check"))
 	}
-	return dev.Do(ctx, "checkout", "--quiet", "-B", MainBranch, commit)
+	return dev.Do(ctx, "checkout", "--quiet", "-B", configure.MainBranch, commit)
 }
 
 func (r *retool) prove(ctx context.Context) error {
-	h := r.ledger.Home
 	live, err := r.ledger.Live()
 	if err != nil {
 		return err
@@ -267,32 +272,7 @@ func (r *retool) prove(ctx context.Context) error {
 	if err := control.Up(ctx, r.ledger, intent, r.say); err != nil {
 		return err
 	}
-	d := &doctor{home: h, live: live, ledger: r.ledger}
-	for _, row := range first {
-		record := seat.Load(h, row.Name)
-		f := finding("", nil, "%s is running", row.Name)
-		switch {
-		case record.State != provider.Idle && record.State != provider.Busy:
-			f = judge(row.Name, record.State, record.Reason, record.Agent.Limit)
-		case record.Node.Remote():
-			f = finding("", nil, "%s is running on node %s, where it was asked for no answer", row.Name, record.Node.Name)
-		case row.Provider == rig.Claude || row.Provider == rig.Codex:
-			// The drain may be past its deadline, when mail is held, so the agent answers in a trial of its own.
-			patient, cancel := context.WithTimeout(ctx, answerPatience)
-			f = d.tryAlone(patient, row)
-			cancel()
-		}
-		if f.Verdict == Unhealthy {
-			return fmt.Errorf("%s is not proven, so no other seat was started: %s", row.Provider, f.Text)
-		}
-		r.say(fmt.Sprintf("%s: %s", row.Provider, f.Text))
-	}
-	for _, f := range d.checkSeats() {
-		if f.Verdict == Unhealthy {
-			return fmt.Errorf("%s: %s", f.Check, f.Text)
-		}
-	}
-	return nil
+	return doctor.Prove(ctx, r.ledger, live, first, r.say)
 }
 
 func (r *retool) start(ctx context.Context) error {
@@ -301,15 +281,11 @@ func (r *retool) start(ctx context.Context) error {
 
 // undo returns a commit on top of main that has the files from before the last retool. Only apply moves a ref to it.
 func (r *retool) undo(ctx context.Context, snapshot *Snapshot) (string, error) {
-	dev, err := openDev(r.ledger.Home)
+	installed, err := install.LiveCommit(ctx, r.ledger.Home)
 	if err != nil {
 		return "", err
 	}
-	installed, err := LiveCommit(ctx, r.ledger.Home)
-	if err != nil {
-		return "", err
-	}
-	tip, err := dev.Resolve(ctx, mainRef)
+	tip, err := r.dev.Resolve(ctx, configure.MainRef)
 	if err != nil || tip == r.notes.Undo {
 		return tip, err
 	}
@@ -320,7 +296,6 @@ func (r *retool) undo(ctx context.Context, snapshot *Snapshot) (string, error) {
 	if before == "" {
 		return "", errors.New("there has been no retool to roll back")
 	}
-	dev.Env = append(dev.Env, "GIT_AUTHOR_NAME=operator", "GIT_AUTHOR_EMAIL=operator@gitrig.invalid", "GIT_COMMITTER_NAME=gitrig", "GIT_COMMITTER_EMAIL=gitrig@gitrig.invalid")
-	r.notes.Undo, err = dev.Run(ctx, "commit-tree", "--no-gpg-sign", "-p", tip, "-m", "Return to the rig's files of "+git.Short(before), before+"^{tree}")
+	r.notes.Undo, err = r.dev.Run(ctx, "commit-tree", "-p", tip, "-m", "Return to the rig's files of "+git.Short(before), before+"^{tree}")
 	return r.notes.Undo, err
 }

@@ -71,7 +71,7 @@ func findBinary(wanted string) (string, error) {
 
 // proveBinary has the trial's binary read every ticket of a copy of STATE, write to it, and check the next files.
 func (r *retool) proveBinary(ctx context.Context, trial home.Rig) error {
-	err := errors.Join(trial.Register(r.candidate.dir), os.Symlink(r.candidate.dir, trial.Live()), os.CopyFS(filepath.Join(trial.State(), ".git"), os.DirFS(filepath.Join(r.ledger.Home.State(), ".git"))))
+	err := errors.Join(trial.Register(r.candidate.Dir), os.Symlink(r.candidate.Dir, trial.Live()), os.CopyFS(filepath.Join(trial.State(), ".git"), os.DirFS(filepath.Join(r.ledger.Home.State(), ".git"))))
 	if err != nil {
 		return fmt.Errorf("copying STATE: %w", err)
 	}

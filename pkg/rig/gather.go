@@ -12,6 +12,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"gitrig/pkg/fault"
+	"gitrig/pkg/files"
 	"gitrig/pkg/home"
 )
 
@@ -35,6 +36,17 @@ type Gathered struct {
 type File struct {
 	Data       []byte
 	Executable bool
+}
+
+// Write puts the file at a path, with the modes that a checkout would give it and the directories above it.
+func (f File) Write(path string) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		return err
+	}
+	if f.Executable {
+		return files.Write(path, f.Data, 0o755)
+	}
+	return files.Write(path, f.Data, 0o644)
 }
 
 // Gather reads the spec at file and all that it names. What is missing is left for Review to name.

@@ -19,7 +19,6 @@ type Settings struct {
 	WebSettings
 	BackupSettings
 	ClusterSettings
-	MaintainSettings
 	SandboxSettings
 }
 
@@ -60,7 +59,6 @@ func (s *Settings) check(at Place) {
 	s.WebSettings.check(at)
 	s.BackupSettings.check(at)
 	s.ClusterSettings.check(at)
-	s.MaintainSettings.check(at)
 	s.SandboxSettings.check(at)
 }
 

@@ -1,4 +1,4 @@
-package maintain
+package configure
 
 import (
 	"context"
@@ -16,7 +16,7 @@ import (
 	"github.com/go-git/go-git/v5/storage/filesystem"
 
 	"gitrig/pkg/clock"
-	"gitrig/pkg/git"
+	"gitrig/pkg/rig"
 )
 
 // builtCommit is a commit that is stored, and that no ref names yet.
@@ -28,18 +28,14 @@ type builtCommit struct {
 // objects writes to a repository's object store.
 type objects struct{ *filesystem.Storage }
 
-func commonDir(ctx context.Context, repo git.Repo) (string, error) {
-	return repo.Run(ctx, "rev-parse", "--path-format=absolute", "--git-common-dir")
-}
-
-func buildCommit(ctx context.Context, repo git.Repo, parent string, changes map[string]*content, actor, message string) (builtCommit, error) {
-	gitDir, err := commonDir(ctx, repo)
+func buildCommit(ctx context.Context, repo Repo, parent string, changes map[string]*rig.File, actor, message string) (builtCommit, error) {
+	gitDir, err := repo.GitDir(ctx)
 	if err != nil {
 		return builtCommit{}, err
 	}
 	store := objects{filesystem.NewStorage(osfs.New(gitDir), cache.NewObjectLRUDefault())}
 	defer store.Close()
-	author := object.Signature{Name: actor, Email: "gitrig@localhost", When: clock.Now()}
+	author := object.Signature{Name: actor, Email: email, When: clock.Now()}
 	commit := &object.Commit{Author: author, Committer: author, Message: strings.TrimSpace(message) + "\n"}
 	var base plumbing.Hash
 	if parent != "" {
@@ -73,16 +69,16 @@ func (o objects) put(value object.Object) (plumbing.Hash, error) {
 }
 
 // blob stores a file. A deletion gives the zero entry.
-func (o objects) blob(c *content) (object.TreeEntry, error) {
+func (o objects) blob(c *rig.File) (object.TreeEntry, error) {
 	if c == nil {
 		return object.TreeEntry{}, nil
 	}
 	entry, encoded := object.TreeEntry{Mode: filemode.Regular}, &plumbing.MemoryObject{}
-	if c.executable {
+	if c.Executable {
 		entry.Mode = filemode.Executable
 	}
 	encoded.SetType(plumbing.BlobObject)
-	_, err := encoded.Write(c.data)
+	_, err := encoded.Write(c.Data)
 	if err == nil {
 		entry.Hash, err = o.SetEncodedObject(encoded)
 	}

@@ -1,4 +1,4 @@
-package maintain
+package install
 
 import (
 	"context"
@@ -11,14 +11,12 @@ import (
 
 	"github.com/google/renameio/v2"
 
+	"gitrig/pkg/configure"
 	"gitrig/pkg/fault"
 	"gitrig/pkg/files"
 	"gitrig/pkg/git"
 	"gitrig/pkg/home"
 )
-
-// MainBranch is the branch of DEV that install takes, and the only one that LIVE has.
-const MainBranch = "main"
 
 const (
 	currentLink = "current"
@@ -27,35 +25,49 @@ const (
 )
 
 // liveGit runs git in a version of LIVE, whose files are byte for byte the commit's.
-func liveGit(dir string) git.Repo {
-	return plainGit(dir, "core.autocrlf=false", "fetch.unpackLimit=1", "protocol.version=2", "protocol.file.allow=always")
-}
-
-func initRepository(ctx context.Context, repo git.Repo) error {
-	return repo.Do(ctx, "init", "-q", "--template=", "--object-format=sha1", "--initial-branch="+MainBranch)
+func liveGit(dir string) configure.Repo {
+	return configure.At(dir, "core.autocrlf=false", "core.eol=lf", "core.attributesFile=/dev/null", "core.symlinks=true",
+		"fetch.unpackLimit=1", "protocol.version=2", "protocol.file.allow=always")
 }
 
 // checkOut makes a repository that holds one commit of DEV with its history, and nothing that DEV has besides.
 // The caller removes it.
-func checkOut(ctx context.Context, h home.Rig, dev git.Repo, commit string) (string, error) {
+func checkOut(ctx context.Context, h home.Rig, dev configure.Repo, commit string) (string, error) {
+	return checkOutFetched(ctx, h, git.Short(commit), commit, func(into git.Repo) error {
+		return into.Do(ctx, "fetch", "-q", "--no-tags", "--update-shallow", dev.Dir, commit)
+	})
+}
+
+func checkOutFetched(ctx context.Context, h home.Rig, name, revision string, fetch func(into git.Repo) error) (string, error) {
 	if err := os.MkdirAll(h.Work("install"), 0o700); err != nil {
 		return "", err
 	}
-	dir, err := os.MkdirTemp(h.Work("install"), git.Short(commit)+"-")
+	dir, err := os.MkdirTemp(h.Work("install"), name+"-")
 	if err != nil {
 		return "", err
 	}
 	repo := liveGit(dir)
-	if err = initRepository(ctx, repo); err == nil {
-		err = repo.Do(ctx, "fetch", "-q", "--no-tags", "--update-shallow", dev.Dir, commit)
+	if err = repo.Init(ctx); err == nil {
+		err = fetch(repo.Repo)
 	}
 	if err == nil {
-		err = repo.Do(ctx, "checkout", "-q", "-B", MainBranch, commit)
+		err = repo.Do(ctx, "checkout", "-q", "-B", configure.MainBranch, revision)
 	}
 	if err != nil {
 		return "", errors.Join(err, os.RemoveAll(dir))
 	}
 	return dir, nil
+}
+
+// CopyLive installs in a node's home what the rig has installed. fetch gets it with the given refspec.
+func CopyLive(ctx context.Context, h home.Rig, fetch func(into git.Repo, refspec string) error) error {
+	const copied = "refs/copied"
+	dir, err := checkOutFetched(ctx, h, "copy", copied, func(into git.Repo) error { return fetch(into, "HEAD:"+copied) })
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(dir)
+	return moveLive(h, dir)
 }
 
 func liveTarget(h home.Rig) string { return filepath.Join(filepath.Base(h.Installs()), currentLink) }

@@ -1,4 +1,4 @@
-package maintain
+package doctor
 
 import (
 	"cmp"
@@ -207,4 +207,34 @@ func (d *doctor) checkSeats() (found []Finding) {
 			"the agents take %d of your %d instances: raise that with `sudo sysctl fs.inotify.max_user_instances=1024`", watchers, allowed)})
 	}
 	return found
+}
+
+// Prove has the agent of each of these seats, which have just been started, answer once. It stops at the first failure.
+func Prove(ctx context.Context, l *ledger.Ledger, live *rig.Rig, first []rig.Seat, say func(string)) error {
+	d := &doctor{home: l.Home, live: live, ledger: l}
+	for _, row := range first {
+		record := seat.Load(l.Home, row.Name)
+		f := finding("", nil, "%s is running", row.Name)
+		switch {
+		case record.State != provider.Idle && record.State != provider.Busy:
+			f = judge(row.Name, record.State, record.Reason, record.Agent.Limit)
+		case record.Node.Remote():
+			f = finding("", nil, "%s is running on node %s, where it was asked for no answer", row.Name, record.Node.Name)
+		case row.Provider == rig.Claude || row.Provider == rig.Codex:
+			// The drain may be past its deadline, when mail is held, so the agent answers in a trial of its own.
+			patient, cancel := context.WithTimeout(ctx, answerPatience)
+			f = d.tryAlone(patient, row)
+			cancel()
+		}
+		if f.Verdict == Unhealthy {
+			return fmt.Errorf("%s is not proven, so no other seat was started: %s", row.Provider, f.Text)
+		}
+		say(fmt.Sprintf("%s: %s", row.Provider, f.Text))
+	}
+	for _, f := range d.checkSeats() {
+		if f.Verdict == Unhealthy {
+			return fmt.Errorf("%s: %s", f.Check, f.Text)
+		}
+	}
+	return nil
 }

@@ -1,17 +1,18 @@
-package maintain
+package newrig
 
 import (
 	"context"
 	_ "embed"
 	"maps"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
 	"gitrig/pkg/rig"
 )
 
-//go:embed import_bridge.md
+//go:embed bridge.md
 var bridge []byte
 
 const importedSetting = `
@@ -28,27 +29,26 @@ type Imported struct {
 }
 
 // Import is Init from an OpenRig spec. Every member gets a seat, and the notes name all that has no effect.
-func Import(ctx context.Context, specFile string, opts InitOptions) (imported Imported, err error) {
+func Import(ctx context.Context, specFile string, opts Options) (imported Imported, err error) {
 	var skipped rig.Faults
-	opts.Settings = importedSetting
-	imported.Made, err = create(ctx, opts, func(name string) (map[string]*content, error) {
-		gathered, err := rig.Gather(specFile, name)
+	imported.Made, err = create(ctx, opts, func(m *making, p rig.Project) error {
+		gathered, err := rig.Gather(specFile, m.home.Name)
 		if err != nil {
-			return nil, err
+			return err
 		}
 		contents, err := withTemplate(gathered)
 		if err != nil {
-			return nil, err
+			return err
 		}
 		if imported.Guesses, err = guessTable(contents); err != nil {
-			return nil, err
+			return err
 		}
 		var seats []rig.Seat
 		for _, guess := range imported.Guesses {
 			seats = append(seats, guess.Seat)
 		}
 		skipped = gathered.Notes
-		return contents, setTable(contents, seats)
+		return m.begin(ctx, contents, seats, importedSetting, p)
 	})
 	if err != nil {
 		return imported, err
@@ -66,31 +66,31 @@ func Import(ctx context.Context, specFile string, opts InitOptions) (imported Im
 
 // withTemplate adds the default rig's files to the gathered ones, for the seats that are added later. It leaves
 // out whatever could be mistaken for a thing that the spec names and lacks.
-func withTemplate(gathered *rig.Gathered) (map[string]*content, error) {
+func withTemplate(gathered *rig.Gathered) (tree, error) {
 	contents, err := template()
 	if err != nil {
 		return nil, err
 	}
 	theirs := slices.Concat(gathered.Agents, []string{"CULTURE.md"})
-	maps.DeleteFunc(contents, func(path string, _ *content) bool {
+	maps.DeleteFunc(contents, func(path string, _ rig.File) bool {
 		return slices.ContainsFunc(theirs, func(name string) bool { return strings.HasPrefix(strings.ToLower(path+"/"), strings.ToLower(name+"/")) })
 	})
-	for path, file := range gathered.Files {
-		contents[path] = &content{data: file.Data, executable: file.Executable}
-	}
-	contents[rig.BridgeFile] = &content{data: bridge}
+	maps.Copy(contents, gathered.Files)
+	contents[rig.BridgeFile] = rig.File{Data: bridge}
 	return contents, nil
 }
 
 // guessTable reads the files from a scratch directory, just as a seat's start will.
-func guessTable(contents map[string]*content) ([]rig.Guess, error) {
+func guessTable(contents tree) ([]rig.Guess, error) {
 	dir, err := os.MkdirTemp("", "gitrig-import-")
 	if err != nil {
 		return nil, err
 	}
 	defer os.RemoveAll(dir)
-	if err := newEdit(dir).place(contents); err != nil {
-		return nil, err
+	for path, file := range contents {
+		if err := file.Write(filepath.Join(dir, path)); err != nil {
+			return nil, err
+		}
 	}
 	return rig.GuessTable(dir), nil
 }

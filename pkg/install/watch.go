@@ -1,4 +1,4 @@
-package maintain
+package install
 
 import (
 	"cmp"
@@ -10,20 +10,21 @@ import (
 
 	"github.com/fsnotify/fsnotify"
 
+	"gitrig/pkg/configure"
 	"gitrig/pkg/home"
 )
 
 // rescanEvery covers the events that a watch misses.
 const rescanEvery = 5 * time.Second
 
-// WatchInstall tries to install DEV's main now and after each commit to it, until ctx ends. It reports every try.
+// Watch tries to install DEV's main now and after each commit to it, until ctx ends. It reports every try.
 // Only commits count, so the operator may go on editing, on any branch.
-func WatchInstall(ctx context.Context, h home.Rig, actor string, progress io.Writer, report func(Plan, error)) error {
-	dev, err := openDev(h)
+func Watch(ctx context.Context, h home.Rig, actor string, progress io.Writer, report func(Plan, error)) error {
+	dev, err := configure.OpenDev(h)
 	if err != nil {
 		return err
 	}
-	gitDir, err := commonDir(ctx, dev)
+	gitDir, err := dev.GitDir(ctx)
 	if err != nil {
 		return err
 	}
@@ -36,13 +37,13 @@ func WatchInstall(ctx context.Context, h home.Rig, actor string, progress io.Wri
 		return err
 	}
 	for tried := "nothing"; ; {
-		tip, err := dev.Resolve(ctx, mainRef)
+		tip, err := dev.Resolve(ctx, configure.MainRef)
 		if err != nil && ctx.Err() == nil {
 			return err
 		}
 		if tip != tried && ctx.Err() == nil {
 			tried = tip
-			report(installRevision(ctx, h, cmp.Or(tip, mainRef), actor, progress))
+			report(installRevision(ctx, h, dev, cmp.Or(tip, configure.MainRef), actor, progress))
 		}
 		select {
 		case <-ctx.Done():

@@ -1,4 +1,4 @@
-package maintain
+package install
 
 import (
 	"context"
@@ -37,8 +37,8 @@ func (c *Candidate) describe(ctx context.Context) error {
 	if follows, err := c.followsLive(ctx); err != nil || !follows || c.From == c.To {
 		return err
 	}
-	repo := liveGit(c.dir)
-	log, err := repo.Run(ctx, "log", "--reverse", "--no-show-signature", "--format=%h %s", c.From+".."+c.To)
+	repo := liveGit(c.Dir)
+	log, err := repo.Run(ctx, "log", "--reverse", "--format=%h %s", c.From+".."+c.To)
 	if err != nil {
 		return err
 	}

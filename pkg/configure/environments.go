@@ -1,4 +1,4 @@
-package maintain
+package configure
 
 import (
 	"cmp"
@@ -42,7 +42,7 @@ type Ref struct{ ID, Slug string }
 
 // List returns the environments by slug, beside the faults of the owner's files that could not be read.
 func (s Environments) List() ([]environment.Environment, rig.Faults, error) {
-	dev, err := openDev(s.Home)
+	dev, err := OpenDev(s.Home)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -54,7 +54,7 @@ func (s Environments) List() ([]environment.Environment, rig.Faults, error) {
 // Get returns one environment.
 func (s Environments) Get(ref Ref) (environment.Environment, error) {
 	if ref.ID == "" {
-		dev, err := openDev(s.Home)
+		dev, err := OpenDev(s.Home)
 		if err != nil {
 			return environment.Environment{}, err
 		}

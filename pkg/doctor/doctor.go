@@ -1,4 +1,5 @@
-package maintain
+// Package doctor tries all that a rig needs of its machine, and gives the remedy for each failure.
+package doctor
 
 import (
 	"context"
@@ -16,6 +17,7 @@ import (
 	"gitrig/pkg/git"
 	"gitrig/pkg/home"
 	"gitrig/pkg/host/tmux"
+	"gitrig/pkg/install"
 	"gitrig/pkg/ledger"
 	"gitrig/pkg/mirror"
 	"gitrig/pkg/rig"
@@ -41,15 +43,15 @@ type Finding struct {
 	Text    string  `json:"text"`
 }
 
-// DoctorOptions say how far doctor goes.
-type DoctorOptions struct {
+// Options say how far doctor goes.
+type Options struct {
 	Repair   bool // mend STATE
 	Quick    bool // ask no model
 	Progress io.Writer
 }
 
 type doctor struct {
-	DoctorOptions
+	Options
 	home   home.Rig
 	live   *rig.Rig       // nil without a rig that loads
 	ledger *ledger.Ledger // nil without a STATE that opens
@@ -70,9 +72,9 @@ func optional(f Finding) Finding {
 	return f
 }
 
-// Doctor tries all that the rig needs, and reports each finding as it has it. If h does not exist, it checks the machine alone.
-func Doctor(ctx context.Context, h home.Rig, opts DoctorOptions, report func(Finding)) {
-	d := &doctor{DoctorOptions: opts, home: h}
+// Run tries all that the rig needs, and reports each finding as it has it. If h does not exist, it checks the machine alone.
+func Run(ctx context.Context, h home.Rig, opts Options, report func(Finding)) {
+	d := &doctor{Options: opts, home: h}
 	report(checkGit(ctx))
 	report(checkTmux(ctx))
 	if _, err := exec.LookPath("git"); err != nil {
@@ -138,7 +140,7 @@ func checkTmux(ctx context.Context) Finding {
 }
 
 func (d *doctor) checkFiles(ctx context.Context) []Finding {
-	report := Check(ctx, d.home.Live())
+	report := install.Check(ctx, d.home.Live())
 	d.live, _ = rig.Load(d.home.Live())
 	var err error
 	if len(report.Faults) > 0 {
@@ -148,7 +150,7 @@ func (d *doctor) checkFiles(ctx context.Context) []Finding {
 	for _, need := range report.Needs {
 		found = append(found, Finding{"files", Unhealthy, "the rig needs " + need})
 	}
-	if plan, err := PreviewInstall(ctx, d.home); err != nil {
+	if plan, err := install.Preview(ctx, d.home); err != nil {
 		found = append(found, Finding{"files", Remark, "`gitrig install` would not succeed now: " + err.Error()})
 	} else if len(plan.Commits) > 0 {
 		found = append(found, Finding{"files", Remark, "DEV is ahead of LIVE by " + text.Count(len(plan.Commits), "commit") + ": run `gitrig install`"})

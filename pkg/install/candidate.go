@@ -1,7 +1,6 @@
-package maintain
+package install
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,106 +10,36 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/kballard/go-shellquote"
+
+	"gitrig/pkg/configure"
 	"gitrig/pkg/confine"
 	"gitrig/pkg/fault"
 	"gitrig/pkg/files"
 	"gitrig/pkg/git"
 	"gitrig/pkg/home"
+	"gitrig/pkg/journal"
+	"gitrig/pkg/ledger"
 	"gitrig/pkg/proc"
 	"gitrig/pkg/rig"
 	"gitrig/pkg/seat"
 	"gitrig/pkg/text"
 )
 
-// Install checks DEV's main and fast-forwards LIVE to it. After an error of kind Refused nothing has changed.
-// The output of the rig's tests goes to progress.
-func Install(ctx context.Context, h home.Rig, actor string, progress io.Writer) (Plan, error) {
-	if err := CheckDevSettled(ctx, h); err != nil {
-		return Plan{}, err
-	}
-	return installRevision(ctx, h, mainRef, actor, progress)
-}
-
-const mainRef = "refs/heads/" + MainBranch
-
-func installRevision(ctx context.Context, h home.Rig, revision, actor string, progress io.Writer) (Plan, error) {
-	c, err := Stage(ctx, h, revision)
-	if err != nil {
-		return Plan{}, err
-	}
-	defer c.Close()
-	if err := c.Check(ctx); err != nil || c.From == c.To {
-		return c.Plan, err
-	}
-	if err := c.Test(ctx, progress); err != nil {
-		return c.Plan, err
-	}
-	return c.Plan, c.Activate(ctx, actor, progress)
-}
-
-// PreviewInstall returns what Install would do, and each refusal that it would meet before the rig's tests.
-func PreviewInstall(ctx context.Context, h home.Rig) (Plan, error) {
-	unsettled := CheckDevSettled(ctx, h)
-	if unsettled != nil && !fault.Is(unsettled, fault.Refused) {
-		return Plan{}, unsettled
-	}
-	c, err := Stage(ctx, h, mainRef)
-	if err != nil {
-		return Plan{}, errors.Join(unsettled, err)
-	}
-	defer c.Close()
-	return c.Plan, errors.Join(unsettled, c.Check(ctx))
-}
-
-// CheckDevSettled refuses a DEV that is off main or has uncommitted changes.
-func CheckDevSettled(ctx context.Context, h home.Rig) error {
-	dev, err := openDev(h)
-	if err != nil {
-		return err
-	}
-	branch, err := currentBranch(ctx, dev)
-	if err == nil && branch != MainBranch {
-		err = fault.Refused.Errorf("DEV (%s) is on %s, and only %s is installed: merge your work into %[3]s and switch to it, or run `gitrig retool`",
-			dev.Dir, cmp.Or(branch, "no branch"), MainBranch)
-	}
-	return errors.Join(err, CheckDevCommitted(ctx, h))
-}
-
-// CheckDevCommitted refuses a DEV with uncommitted changes, on any branch.
-func CheckDevCommitted(ctx context.Context, h home.Rig) error {
-	dev, err := openDev(h)
-	if err != nil {
-		return err
-	}
-	changed, err := uncommitted(ctx, dev)
-	if err == nil && len(changed) > 0 {
-		err = fault.Refused.Errorf("DEV (%s) has uncommitted changes to %s: commit or undo them", dev.Dir, someOf(changed))
-	}
-	return err
-}
-
 // Candidate is a commit of DEV, checked out beside LIVE and ready to take its place. Each of its checks changes
 // nothing, and can be called by itself.
 type Candidate struct {
 	Plan
 	Report Report
+	Dir    string // its files
 
 	home    home.Rig
-	dev     git.Repo
-	dir     string
+	dev     configure.Repo
 	liveDir string
 }
 
 // Stage checks out a revision of DEV. The caller closes the candidate.
-func Stage(ctx context.Context, h home.Rig, revision string) (*Candidate, error) {
-	dev, err := openDev(h)
-	if err != nil {
-		return nil, err
-	}
-	return stage(ctx, h, dev, revision)
-}
-
-func stage(ctx context.Context, h home.Rig, dev git.Repo, revision string) (c *Candidate, err error) {
+func Stage(ctx context.Context, h home.Rig, dev configure.Repo, revision string) (c *Candidate, err error) {
 	c = &Candidate{home: h, dev: dev}
 	if c.To, err = dev.Resolve(ctx, revision); err != nil {
 		return nil, err
@@ -120,10 +49,10 @@ func stage(ctx context.Context, h home.Rig, dev git.Repo, revision string) (c *C
 	if c.liveDir, c.From, err = liveVersion(ctx, h); err != nil {
 		return nil, err
 	}
-	if c.dir, err = checkOut(ctx, h, dev, c.To); err != nil {
+	if c.Dir, err = checkOut(ctx, h, dev, c.To); err != nil {
 		return nil, err
 	}
-	c.Report = CheckNext(ctx, h, c.dir)
+	c.Report = CheckNext(ctx, h, c.Dir)
 	if err := c.describe(ctx); err != nil {
 		c.Close()
 		return nil, err
@@ -132,7 +61,7 @@ func stage(ctx context.Context, h home.Rig, dev git.Repo, revision string) (c *C
 }
 
 // Close removes the candidate's files, unless they have become LIVE.
-func (c *Candidate) Close() { _ = os.RemoveAll(c.dir) }
+func (c *Candidate) Close() { _ = os.RemoveAll(c.Dir) }
 
 // Check makes every check but the rig's own tests, and returns all the refusals together.
 func (c *Candidate) Check(ctx context.Context) error {
@@ -144,16 +73,16 @@ func (c *Candidate) CheckLive(ctx context.Context) error {
 	if c.liveDir == "" {
 		return nil
 	}
-	live := c.home.Live()
-	changed, err := uncommitted(ctx, liveGit(c.liveDir))
+	live := shellquote.Join(c.home.Live())
+	changed, err := liveGit(c.liveDir).Uncommitted(ctx)
 	if err == nil && len(changed) > 0 {
-		err = fault.Refused.Errorf("LIVE has local changes to %s: make any that you want in DEV, and set them aside with `git -C %s stash -u`", someOf(changed), live)
+		err = fault.Refused.Errorf("LIVE has local changes to %s: make any that you want in DEV, and set them aside with `git -C %s stash -u`", text.Some(changed), live)
 	}
 	if follows, followErr := c.followsLive(ctx); followErr != nil {
 		return followErr
 	} else if !follows {
 		err = errors.Join(err, fault.Refused.Errorf("LIVE has the commit %s, which DEV lacks, and LIVE only moves forward: bring it in with `git -C %s pull --no-rebase %s HEAD`",
-			git.Short(c.From), c.dev.Dir, live))
+			git.Short(c.From), shellquote.Join(c.dev.Dir), live))
 	}
 	return err
 }
@@ -163,7 +92,7 @@ func (c *Candidate) followsLive(ctx context.Context) (bool, error) {
 	if c.From == "" {
 		return false, nil
 	}
-	found, err := liveGit(c.dir).Resolve(ctx, c.From)
+	found, err := liveGit(c.Dir).Resolve(ctx, c.From)
 	return found != "", err
 }
 
@@ -217,7 +146,7 @@ func (c *Candidate) Activate(ctx context.Context, actor string, progress io.Writ
 	if err := c.CheckFiles(); err != nil {
 		return err
 	}
-	if err := prepareEnvironments(ctx, c.home, c.Report.Rig, progress); err != nil {
+	if err := c.InstallPackages(ctx, progress); err != nil {
 		return fault.Refused.Errorf("%w", err)
 	}
 	unlock, err := files.Lock(ctx, c.home.Private("install.lock"))
@@ -234,7 +163,7 @@ func (c *Candidate) Activate(ctx context.Context, actor string, progress io.Writ
 	if err := c.Check(ctx); err != nil {
 		return err
 	}
-	if err := c.swap(); err != nil {
+	if err := c.MakeLive(); err != nil {
 		return err
 	}
 	if err := recordInstall(c.home, actor, c.Plan); err != nil {
@@ -243,7 +172,8 @@ func (c *Candidate) Activate(ctx context.Context, actor string, progress io.Writ
 	return confine.ClearBlocked(c.home, c.home.Live())
 }
 
-func (c *Candidate) swap() error {
+// MakeLive moves LIVE to the candidate with no check and no record, as for a rig that is being made.
+func (c *Candidate) MakeLive() error {
 	if c.Report.Rig.OpenRig {
 		if err := os.MkdirAll(c.home.Bin(), 0o700); err != nil {
 			return err
@@ -252,5 +182,39 @@ func (c *Candidate) swap() error {
 			return err
 		}
 	}
-	return moveLive(c.home, c.dir)
+	return moveLive(c.home, c.Dir)
+}
+
+// InstallPackages installs what the environments of the candidate's seats need.
+func (c *Candidate) InstallPackages(ctx context.Context, progress io.Writer) error {
+	for _, seat := range c.Report.Rig.Seats {
+		if seat.Disabled != "" {
+			continue
+		}
+		cell, err := confine.For(c.home, c.Report.Rig, seat)
+		if err == nil {
+			err = cell.InstallPackages(ctx, progress)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Installed is the journal's record of an install.
+const Installed journal.Kind = "rig.installed"
+
+func recordInstall(h home.Rig, actor string, plan Plan) error {
+	l, err := ledger.Open(h, nil)
+	if err != nil {
+		return err
+	}
+	return l.Update(ledger.Actor{Name: actor}, func(c *ledger.Change) error {
+		c.Log(journal.Entry{
+			Kind: Installed, Data: map[string]string{"from": plan.From, "to": plan.To},
+			Text: fmt.Sprintf("%s, up to %s", text.Count(len(plan.Commits), "commit"), git.Short(plan.To)),
+		})
+		return nil
+	})
 }

@@ -1,4 +1,4 @@
-package maintain
+package configure
 
 import (
 	"context"
@@ -10,15 +10,6 @@ import (
 	"gitrig/pkg/home"
 	"gitrig/pkg/rig"
 )
-
-// LoadDev reads the table and settings as DEV's work tree has them.
-func LoadDev(h home.Rig) (*rig.Rig, error) {
-	dev, err := openDev(h)
-	if err != nil {
-		return nil, err
-	}
-	return rig.Load(dev.Dir)
-}
 
 // EditSeats commits a change to DEV's table, with rig.yaml in step. fn changes the Seats of the rig that it is given,
 // and returns the commit's message.
@@ -107,4 +98,17 @@ func SetSeat(ctx context.Context, h home.Rig, actor, name string, change func(*r
 		}
 		return "Change the seat " + name, change(&r.Seats[slices.IndexFunc(r.Seats, func(s rig.Seat) bool { return s.Name == name })])
 	})
+}
+
+// DeskChanges returns a fault for each desk to which next gives another provider than LIVE does.
+func DeskChanges(h home.Rig, next *rig.Rig) rig.Faults {
+	// A fault in LIVE must not stop the install that mends it.
+	live, _ := rig.Read(h.Live())
+	var faults rig.Faults
+	for _, change := range rig.ProviderChanges(live.Seats, next.Seats) {
+		if change.Desk && change.To != "" {
+			faults = append(faults, next.SeatFault(change.Seat.Name, "provider", "%s", deskRule(change)))
+		}
+	}
+	return faults
 }

@@ -1,4 +1,4 @@
-package maintain
+package configure
 
 import (
 	"context"
@@ -13,39 +13,29 @@ import (
 
 	"gitrig/pkg/fault"
 	"gitrig/pkg/files"
-	"gitrig/pkg/git"
 	"gitrig/pkg/home"
 	"gitrig/pkg/rig"
+	"gitrig/pkg/text"
 )
 
 // Edit collects the changes of one commit to DEV. Paths are relative to Dir, with slashes.
 type Edit struct {
 	Dir string // DEV, which no other gitrig command changes until the commit is made
 
-	changes map[string]*content // nil deletes
+	changes map[string]*rig.File // nil deletes
 	taken   map[string]bool
-	working map[string]*content // what the work tree gets instead, where it keeps an uncommitted edit
-}
-
-// content is a file as git knows it.
-type content struct {
-	data       []byte
-	executable bool
-}
-
-func (c *content) mode() fs.FileMode {
-	if c.executable {
-		return 0o755
-	}
-	return 0o644
-}
-
-func newEdit(dir string) *Edit {
-	return &Edit{Dir: dir, changes: map[string]*content{}, taken: map[string]bool{}, working: map[string]*content{}}
+	working map[string]*rig.File // what the work tree gets instead, where it keeps an uncommitted edit
 }
 
 // Write sets a file's content.
-func (e *Edit) Write(path string, data []byte) { e.changes[path] = &content{data: data} }
+func (e *Edit) Write(path string, data []byte) { e.changes[path] = &rig.File{Data: data} }
+
+// Add sets the content and mode of files, whatever the work tree has in their place.
+func (e *Edit) Add(all map[string]rig.File) {
+	for path, file := range all {
+		e.changes[path], e.taken[path] = &file, true
+	}
+}
 
 // Delete removes a file.
 func (e *Edit) Delete(path string) { e.changes[path] = nil }
@@ -62,7 +52,7 @@ func (e *Edit) revise(ctx context.Context, path string, change func([]byte) ([]b
 	if err != nil {
 		return err
 	}
-	committed, err := plainGit(e.Dir).Output(ctx, nil, "cat-file", "blob", "HEAD:"+path)
+	committed, err := At(e.Dir).Output(ctx, nil, "cat-file", "blob", "HEAD:"+path)
 	var revised []byte
 	if err == nil {
 		revised, err = change([]byte(committed))
@@ -71,7 +61,7 @@ func (e *Edit) revise(ctx context.Context, path string, change func([]byte) ([]b
 		return fault.Refused.Errorf("commit your changes to %s first, as the committed file cannot be used: %w", path, err)
 	}
 	e.Write(path, revised)
-	e.taken[path], e.working[path] = true, &content{data: working}
+	e.taken[path], e.working[path] = true, &rig.File{Data: working}
 	return nil
 }
 
@@ -80,7 +70,7 @@ func (e *Edit) revise(ctx context.Context, path string, change func([]byte) ([]b
 // leaves all else in the work tree and the index as it was. It returns "" when the commit would change nothing.
 // After an error nothing has changed.
 func Commit(ctx context.Context, h home.Rig, actor string, fn func(*Edit) (message string, err error)) (string, error) {
-	dev, err := openDev(h)
+	dev, err := OpenDev(h)
 	if err != nil {
 		return "", err
 	}
@@ -89,7 +79,12 @@ func Commit(ctx context.Context, h home.Rig, actor string, fn func(*Edit) (messa
 		return "", err
 	}
 	defer unlock()
-	edit := newEdit(dev.Dir)
+	return dev.Commit(ctx, actor, fn)
+}
+
+// Commit is the package's Commit without the lock, for a DEV that no rig has yet.
+func (r Repo) Commit(ctx context.Context, actor string, fn func(*Edit) (message string, err error)) (string, error) {
+	edit := &Edit{Dir: r.Dir, changes: map[string]*rig.File{}, taken: map[string]bool{}, working: map[string]*rig.File{}}
 	message, err := fn(edit)
 	if err != nil || len(edit.changes) == 0 {
 		return "", err
@@ -100,26 +95,11 @@ func Commit(ctx context.Context, h home.Rig, actor string, fn func(*Edit) (messa
 	return edit.commit(ctx, actor, message)
 }
 
-// openDev returns DEV's repository.
-func openDev(h home.Rig) (git.Repo, error) {
-	dir, err := h.Dev()
-	if err == nil && !files.Exists(filepath.Join(dir, ".git")) {
-		err = fmt.Errorf("DEV is no longer at %s: move it back or make it again with `git clone %s %s`", dir, h.Live(), dir)
-	}
-	return plainGit(dir), err
-}
-
-// plainGit runs git with none of the user's hooks, which are meant for their own commits.
-func plainGit(dir string, settings ...string) git.Repo {
-	settings = append(settings, "core.hooksPath=/dev/null", "core.fsmonitor=false", "maintenance.auto=false")
-	return git.Repo{Dir: dir, Env: []string{"GIT_LITERAL_PATHSPECS=1", "GIT_CONFIG_PARAMETERS='" + strings.Join(settings, "' '") + "'"}}
-}
-
 func (e *Edit) paths() []string { return slices.Sorted(maps.Keys(e.changes)) }
 
 func (e *Edit) refuseUnlessSafe(ctx context.Context) error {
-	dev := plainGit(e.Dir)
-	branch, err := currentBranch(ctx, dev)
+	dev := At(e.Dir)
+	branch, err := dev.Branch(ctx)
 	if err != nil {
 		return err
 	}
@@ -134,9 +114,9 @@ func (e *Edit) refuseUnlessSafe(ctx context.Context) error {
 	if len(own) == 0 {
 		return nil
 	}
-	changed, err := uncommitted(ctx, dev, own...)
+	changed, err := dev.Uncommitted(ctx, own...)
 	if err == nil && len(changed) > 0 {
-		err = fault.Refused.Errorf("DEV (%s) has uncommitted changes to %s, which this would sweep up: commit or undo them, and try again", e.Dir, someOf(changed))
+		err = fault.Refused.Errorf("DEV (%s) has uncommitted changes to %s, which this would sweep up: commit or undo them, and try again", e.Dir, text.Some(changed))
 	}
 	return err
 }
@@ -149,7 +129,7 @@ func (e *Edit) commit(ctx context.Context, actor, message string) (string, error
 			return "", fault.Invalid.Errorf("%q cannot be a file of the rig: give a plain path below DEV", path)
 		}
 	}
-	dev := plainGit(e.Dir)
+	dev := At(e.Dir)
 	parent, err := dev.Resolve(ctx, "HEAD")
 	if err != nil {
 		return "", err
@@ -183,8 +163,8 @@ func (e *Edit) commit(ctx context.Context, actor, message string) (string, error
 }
 
 // onDisk returns the work tree's present version of each changed path.
-func (e *Edit) onDisk() (map[string]*content, error) {
-	present := map[string]*content{}
+func (e *Edit) onDisk() (map[string]*rig.File, error) {
+	present := map[string]*rig.File{}
 	for path := range e.changes {
 		info, err := os.Stat(filepath.Join(e.Dir, path))
 		if errors.Is(err, fs.ErrNotExist) {
@@ -195,12 +175,12 @@ func (e *Edit) onDisk() (map[string]*content, error) {
 		if err != nil {
 			return nil, err
 		}
-		present[path] = &content{data: data, executable: info.Mode()&0o100 != 0}
+		present[path] = &rig.File{Data: data, Executable: info.Mode()&0o100 != 0}
 	}
 	return present, nil
 }
 
-func (e *Edit) place(contents map[string]*content) error {
+func (e *Edit) place(contents map[string]*rig.File) error {
 	for path, c := range contents {
 		full := filepath.Join(e.Dir, path)
 		if c == nil {
@@ -209,38 +189,9 @@ func (e *Edit) place(contents map[string]*content) error {
 			}
 			continue
 		}
-		if err := os.MkdirAll(filepath.Dir(full), 0o755); err != nil {
-			return err
-		}
-		if err := files.Write(full, c.data, c.mode()); err != nil {
+		if err := c.Write(full); err != nil {
 			return err
 		}
 	}
 	return nil
-}
-
-// currentBranch returns "" for a detached HEAD.
-func currentBranch(ctx context.Context, repo git.Repo) (string, error) {
-	return repo.Run(ctx, "branch", "--show-current")
-}
-
-// uncommitted lists the changed and the untracked files among paths, or in the whole work tree.
-func uncommitted(ctx context.Context, repo git.Repo, paths ...string) ([]string, error) {
-	out, err := repo.Run(ctx, append([]string{"status", "--porcelain", "-z", "--no-renames", "--untracked-files=all", "--"}, paths...)...)
-	var changed []string
-	for row := range strings.SplitSeq(out, "\x00") {
-		if len(row) > len("XY ") {
-			changed = append(changed, row[len("XY "):])
-		}
-	}
-	return changed, err
-}
-
-// someOf lists the first few names.
-func someOf(names []string) string {
-	const shown = 5
-	if len(names) > shown {
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
-	}
-	return strings.Join(names, ", ")
 }

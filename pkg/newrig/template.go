@@ -1,4 +1,4 @@
-package maintain
+package newrig
 
 import (
 	"bytes"
@@ -14,13 +14,16 @@ import (
 // ignored keeps what editors and interpreters drop from counting as a change to DEV or LIVE.
 const ignored = ".DS_Store\n*.swp\n*~\n__pycache__/\n"
 
+// tree holds a rig's files by their paths.
+type tree = map[string]rig.File
+
 // template returns the files of the default rig.
-func template() (map[string]*content, error) {
+func template() (tree, error) {
 	embedded, err := readTree(gitrig.Template())
-	contents := map[string]*content{".gitignore": {data: []byte(ignored)}}
+	contents := tree{".gitignore": {Data: []byte(ignored)}}
 	for path, data := range embedded {
 		// Embedding keeps no modes.
-		contents[path] = &content{data: data, executable: bytes.HasPrefix(data, []byte("#!"))}
+		contents[path] = rig.File{Data: data, Executable: bytes.HasPrefix(data, []byte("#!"))}
 	}
 	return contents, err
 }
@@ -59,8 +62,8 @@ func absentAgents() []rig.Provider {
 
 // defaultTable fits the template's table to the machine. With one agent absent, its desks go and its planners move
 // to the other. With both absent there is nothing to choose by, and the table stays whole.
-func defaultTable(contents map[string]*content, absent []rig.Provider) ([]rig.Seat, error) {
-	seats, faults := rig.DecodeTable(contents[rig.SeatsFile].data)
+func defaultTable(contents tree, absent []rig.Provider) ([]rig.Seat, error) {
+	seats, faults := rig.DecodeTable(contents[rig.SeatsFile].Data)
 	if len(absent) != 1 {
 		return seats, faults.Err()
 	}
@@ -75,13 +78,13 @@ func defaultTable(contents map[string]*content, absent []rig.Provider) ([]rig.Se
 }
 
 // setTable writes seats.json, and brings rig.yaml in step.
-func setTable(contents map[string]*content, seats []rig.Seat) error {
+func setTable(contents tree, seats []rig.Seat) error {
 	table, err := rig.EncodeTable(seats)
 	if err != nil {
 		return err
 	}
 	_, imported := contents[rig.BridgeFile]
-	spec, _, err := (&rig.Rig{Seats: seats, Settings: rig.Settings{OpenRig: imported}}).Apply(contents[rig.SpecFile].data)
-	contents[rig.SeatsFile], contents[rig.SpecFile] = &content{data: table}, &content{data: spec}
+	spec, _, err := (&rig.Rig{Seats: seats, Settings: rig.Settings{OpenRig: imported}}).Apply(contents[rig.SpecFile].Data)
+	contents[rig.SeatsFile], contents[rig.SpecFile] = rig.File{Data: table}, rig.File{Data: spec}
 	return err
 }

@@ -2,20 +2,14 @@ package cli
 
 import (
 	"context"
-	"io"
-	"os"
-	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
-	"gitrig/pkg/clock"
 	"gitrig/pkg/fault"
 	"gitrig/pkg/home"
 	"gitrig/pkg/ledger"
 	"gitrig/pkg/node"
 	"gitrig/pkg/seat"
-	"gitrig/pkg/text"
 	"gitrig/pkg/ticket"
 )
 
@@ -97,18 +91,14 @@ func (a *app) view(at string) (*ledger.Ledger, ledger.View, error) {
 	return l, view, err
 }
 
-const atUsage = "as it was at this `time`: 2h (ago), '2027-01-31 22:00' or RFC 3339"
-
-func parseTime(flag, value string) (time.Time, error) {
-	if ago, err := time.ParseDuration(strings.TrimSuffix(value, " ago")); err == nil {
-		return clock.Now().Add(-ago.Abs()), nil
+// ticket reads one ticket, and returns the view that it came from.
+func (a *app) ticket(id string) (*ledger.Ledger, ledger.View, *ticket.Ticket, error) {
+	l, view, err := a.view("")
+	if err != nil {
+		return nil, view, nil, err
 	}
-	for _, layout := range []string{time.RFC3339, time.DateTime, "2006-01-02T15:04:05", "2006-01-02 15:04", "2006-01-02T15:04", time.DateOnly} {
-		if when, err := time.ParseInLocation(layout, value, time.Local); err == nil {
-			return when, nil
-		}
-	}
-	return time.Time{}, fault.Invalid.Errorf("%s %q is not a time: write 2h for two hours ago, '2027-01-31 22:00', or RFC 3339", flag, value)
+	t, err := view.Ticket(id)
+	return l, view, t, err
 }
 
 // do applies a request as the actor.
@@ -126,60 +116,26 @@ func (a *app) doOn(cmd *cobra.Command, id string, request func(ledger.On) ledger
 	if err != nil {
 		return err
 	}
-	on, err := handedOver(l, actor, id)
-	if err != nil {
-		return err
+	on := ledger.On{ID: id}
+	if actor.InSeat() {
+		t, err := l.Ticket(id)
+		if err != nil {
+			return err
+		}
+		on = handedOver(l, actor, t.Summary)
 	}
 	reply, err := l.Do(cmd.Context(), actor, request(on))
-	if err == nil {
-		a.say("%s", reply.Text)
-	}
-	return err
+	return a.sayIfDone(err, "%s", reply.Text)
 }
 
 // handedOver names a ticket together with the claim under which a seat's clone was made ready for it.
-func handedOver(l *ledger.Ledger, actor ledger.Actor, id string) (ledger.On, error) {
-	if !actor.IsSeat() || actor.ByOperator {
-		return ledger.On{ID: id}, nil
-	}
-	t, err := l.Ticket(id)
-	if err != nil {
-		return ledger.On{}, err
-	}
+func handedOver(l *ledger.Ledger, actor ledger.Actor, t ticket.Summary) ledger.On {
 	on := ledger.On{ID: t.ID}
+	if !actor.InSeat() {
+		return on
+	}
 	if claim := seat.ClaimOf(l.Home, actor.Name, t.Project); claim.Ticket == t.ID {
 		on.Claim = claim.Number
 	}
-	return on, nil
-}
-
-// readText returns an argument, or standard input, byte for byte, if it is "-".
-func (a *app) readText(argument string) (string, error) {
-	if argument != "-" {
-		return argument, nil
-	}
-	data, err := io.ReadAll(io.LimitReader(a.stdin, ticket.MaxText+1))
-	return string(data), err
-}
-
-// readFile returns the text of a file that a person saved, or of standard input for "-".
-func (a *app) readFile(flag, path string) (string, error) {
-	source := a.stdin
-	if path != "-" {
-		file, err := os.Open(path)
-		if err != nil {
-			return "", fault.Invalid.Errorf("%s: %w", flag, err)
-		}
-		defer file.Close()
-		source = file
-	}
-	// UTF-16 takes twice the bytes.
-	saved, err := io.ReadAll(io.LimitReader(source, 2*ticket.MaxText+4))
-	if err == nil {
-		saved, err = text.Decode(saved)
-	}
-	if err != nil {
-		return "", fault.Invalid.Errorf("%s: %w", flag, err)
-	}
-	return strings.ReplaceAll(string(saved), "\r\n", "\n"), nil
+	return on
 }

@@ -1,9 +1,6 @@
 package cli
 
 import (
-	"io"
-	"os"
-
 	"github.com/spf13/cobra"
 
 	"gitrig/pkg/fault"
@@ -46,20 +43,12 @@ func ticketImportCommand(a *app) *cobra.Command {
 }
 
 func (a *app) readBacklog(name string) (ticket.Backlog, error) {
-	input := a.stdin
-	if name == "-" {
-		name = "standard input"
-	} else {
-		file, err := os.Open(name)
-		if err != nil {
-			return ticket.Backlog{}, fault.Invalid.Errorf("%w: give a file with one JSON object on each line", err)
-		}
-		defer file.Close()
-		input = file
-	}
-	saved, err := io.ReadAll(io.LimitReader(input, ticket.MaxBacklogSize+1))
+	saved, err := a.readUpTo(name, ticket.MaxBacklogSize)
 	if err != nil {
 		return ticket.Backlog{}, fault.Invalid.Errorf("%w: give a file with one JSON object on each line", err)
+	}
+	if name == "-" {
+		name = "standard input"
 	}
 	return ticket.ReadBacklog(name, saved)
 }

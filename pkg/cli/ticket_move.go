@@ -50,10 +50,12 @@ func checkWasShown(_ context.Context, l *ledger.Ledger, name string, t ticket.Su
 func (a *app) move(use, short, example string, args cobra.PositionalArgs, request func(ledger.On, string) ledger.Request, checks ...cloneCheck) *cobra.Command {
 	cmd := &cobra.Command{Use: use, Short: short, Args: args}
 	cmd.Example = "  gitrig ticket " + cmd.Name() + " " + example
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		text, err := a.readText(append(args, "")[1])
-		if err != nil {
-			return err
+	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
+		text := append(args, "")[1]
+		if text == "-" {
+			if text, err = a.readFile("standard input", text); err != nil {
+				return err
+			}
 		}
 		for _, check := range checks {
 			if err := a.checkOwnClone(cmd.Context(), args[0], check); err != nil {
@@ -70,11 +72,7 @@ func (a *app) checkOwnClone(ctx context.Context, id string, check cloneCheck) er
 	if insideSeat() == "" {
 		return nil
 	}
-	l, view, err := a.view("")
-	if err != nil {
-		return err
-	}
-	t, err := view.Ticket(id)
+	l, _, t, err := a.ticket(id)
 	if err != nil {
 		return err
 	}
@@ -162,18 +160,15 @@ func ticketSubmit(a *app) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			on, err := handedOver(l, actor, args[0])
+			t, err := l.Ticket(args[0])
 			if err != nil {
 				return err
 			}
-			t, err := l.Ticket(on.ID)
-			if err != nil {
-				return err
-			}
+			on := handedOver(l, actor, t.Summary)
 			if err := t.CheckSubmitter(ticket.Actor{Name: actor.Name, Claim: on.Claim}); err != nil {
 				return err
 			}
-			if actor.IsSeat() && !actor.ByOperator {
+			if actor.InSeat() {
 				if err := seat.CheckCloneIsOn(l.Home, actor.Name, t.Summary); err != nil {
 					return err
 				}
@@ -187,10 +182,7 @@ func ticketSubmit(a *app) *cobra.Command {
 				return err
 			}
 			reply, err := l.Do(cmd.Context(), actor, ledger.Submit{On: on, Commit: commit})
-			if err == nil {
-				a.say("%s", reply.Text)
-			}
-			return err
+			return a.sayIfDone(err, "%s", reply.Text)
 		},
 	}
 	cmd.Flags().StringVar(&revision, "commit", "", "submit this `commit` instead, whatever is in the work tree")

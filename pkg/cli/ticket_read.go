@@ -7,7 +7,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"gitrig/pkg/fault"
 	"gitrig/pkg/git"
 	"gitrig/pkg/ledger"
 	"gitrig/pkg/mail"
@@ -26,10 +25,11 @@ func ticketList(a *app) *cobra.Command {
 		Example: "  gitrig ticket list --ready --limit 10",
 		Args:    cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
+			if err := checkLimit(limit); err != nil {
+				return err
+			}
 			queues := ledger.Unfinished
 			switch {
-			case limit < 0:
-				return fault.Invalid.Errorf("--limit %d is negative: give a count, or 0 for no limit", limit)
 			case ready:
 				queues = []ledger.Queue{ledger.Ready}
 			case state != "":
@@ -108,11 +108,7 @@ func ticketShow(a *app) *cobra.Command {
 		Example: "  gitrig ticket show k3f",
 		Args:    cobra.ExactArgs(1),
 		RunE: func(_ *cobra.Command, args []string) error {
-			_, view, err := a.view("")
-			if err != nil {
-				return err
-			}
-			t, err := view.Ticket(args[0])
+			_, _, t, err := a.ticket(args[0])
 			if err != nil {
 				return err
 			}

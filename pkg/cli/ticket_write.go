@@ -44,10 +44,7 @@ func ticketNew(a *app) *cobra.Command {
 			}
 			d.Title = args[0]
 			reply, err := a.do(cmd, ledger.File{Draft: d.Draft})
-			if err == nil {
-				a.say("%s", reply.ID)
-			}
-			return err
+			return a.sayIfDone(err, "%s", reply.ID)
 		},
 	}
 	d.register(cmd)

@@ -6,7 +6,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"gitrig/pkg/fault"
 	"gitrig/pkg/journal"
 	"gitrig/pkg/ledger"
 	"gitrig/pkg/text"
@@ -104,8 +103,8 @@ func logCommand(a *app) *cobra.Command {
 		Example: "  gitrig log --limit 20 --follow",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if limit < 0 {
-				return fault.Invalid.Errorf("--limit %d is negative: give a count, or 0 for no limit", limit)
+			if err := checkLimit(limit); err != nil {
+				return err
 			}
 			l, view, err := a.view("")
 			if err != nil {

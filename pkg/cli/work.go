@@ -37,11 +37,7 @@ func deskChoice(a *app, role rig.SeatType) *cobra.Command {
 		Example: "  gitrig desk " + string(role) + " k3f9xq",
 		Args:    cobra.ExactArgs(1),
 		RunE: func(_ *cobra.Command, args []string) error {
-			l, view, err := a.view("")
-			if err != nil {
-				return err
-			}
-			t, err := view.Ticket(args[0])
+			l, view, t, err := a.ticket(args[0])
 			if err != nil {
 				return err
 			}

@@ -1,4 +1,4 @@
-// Package files writes files so that a reader sees the old content or the new, never a part.
+// Package files writes, syncs and locks the files outside STATE. A reader sees the old content or the new, never a part.
 package files
 
 import (

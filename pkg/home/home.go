@@ -1,9 +1,7 @@
 // Package home knows where a rig keeps each of its things, and finds the rig that a command means.
 package home
 
-import (
-	"path/filepath"
-)
+import "path/filepath"
 
 // Rig is one rig's place on this machine.
 type Rig struct {
@@ -17,6 +15,10 @@ func (r Rig) path(parts ...string) string {
 
 // Live is the installed copy of the rig's files.
 func (r Rig) Live() string { return r.path("live") }
+
+// Installs holds each installed version of the rig's files, and the link `current` to one of them. LIVE is a fixed
+// link to that link, so one rename here installs a version for every reader, in a sandbox too.
+func (r Rig) Installs() string { return r.path("installs") }
 
 // State is the git repository of tickets, mail and the journal.
 func (r Rig) State() string { return r.path("state") }

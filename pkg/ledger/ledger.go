@@ -30,6 +30,9 @@ var (
 // IsSeat reports whether the actor is one of the table's seats.
 func (a Actor) IsSeat() bool { return a.Name != Operator.Name && a.Name != System.Name }
 
+// InSeat reports whether a seat acts for itself.
+func (a Actor) InSeat() bool { return a.IsSeat() && !a.ByOperator }
+
 // Ledger is one rig's STATE. It is safe for goroutines and for long use.
 type Ledger struct {
 	Home  home.Rig

@@ -52,18 +52,14 @@ func QueuesOf(state ticket.State) []Queue {
 	return nil
 }
 
-var ticketIndex = store.Index{Name: "tickets", Dir: ticketsDir, Version: 1, Row: ticketRow}
+var ticketIndex = store.Index{Name: "tickets", Dir: ticketsDir, Version: 2, Row: ticketRow}
 
 func ticketRow(path string, data []byte) (string, []byte, error) {
-	var t ticket.Ticket
-	if err := json.Unmarshal(data, &t); err != nil {
-		return "", nil, damaged(path, err)
+	t, err := decodeTicket(path, data)
+	if err != nil {
+		return "", nil, err
 	}
-	queues := QueuesOf(t.State)
-	if queues == nil {
-		return "", nil, damaged(path, fmt.Errorf("%q is not a state", t.State))
-	}
-	queue := queues[0]
+	queue := QueuesOf(t.State)[0]
 	if t.State == ticket.Open && !t.Ready() {
 		queue = Blocked
 	}

@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -174,5 +175,8 @@ func (c *Change) Park(t *ticket.Ticket, kind ticket.ParkingKind, reason string) 
 // Requeue takes a ticket from its holder and puts it back in line, with its branch and notes.
 func (c *Change) Requeue(id, why string) error {
 	_, err := Handoff{On: On{ID: id}, why: why}.Apply(c)
+	if errors.Is(err, ticket.ErrAlready) {
+		return nil // it would undo the rest of the change
+	}
 	return err
 }

@@ -202,13 +202,17 @@ func (r Handoff) Apply(c *Change) (Reply, error) {
 		if err != nil {
 			return err
 		}
+		notes, returns := len(t.Notes), t.Returns
 		if r.Note != "" {
 			if err := cmp.Or(ticket.CheckText("the note", r.Note), t.AddNote(by, r.Note, c.Now)); err != nil && !errors.Is(err, ticket.ErrAlready) {
 				return err
 			}
 		}
-		returns := t.Returns
-		if err := cmp.Or(c.CheckAvailable(to.Name, t), t.Handoff(by, to)); err != nil {
+		err = cmp.Or(c.CheckAvailable(to.Name, t), t.Handoff(by, to))
+		if errors.Is(err, ticket.ErrAlready) && len(t.Notes) > notes {
+			c.Save(t, journal.TicketNoted, r.Note)
+			return nil
+		} else if err != nil {
 			return err
 		}
 		c.Save(t, journal.TicketHandedOff, cmp.Or(r.why, r.Note))
@@ -319,9 +323,15 @@ type Cancel struct {
 	Reason string
 }
 
-// Apply leaves the ticket's dependants waiting.
+// Apply keeps the reason on the ticket, and leaves its dependants waiting.
 func (r Cancel) Apply(c *Change) (Reply, error) {
-	return r.saving(c, journal.TicketCancelled, r.Reason, (*ticket.Ticket).Cancel)
+	return r.saving(c, journal.TicketCancelled, r.Reason, func(t *ticket.Ticket, by ticket.Actor) error {
+		if err := t.Cancel(by); err != nil || strings.TrimSpace(r.Reason) == "" {
+			return err
+		}
+		t.Notes = append(t.Notes, ticket.Note{By: by.Name, At: c.Now, Text: "Cancelled: " + r.Reason})
+		return ticket.CheckText("the reason", r.Reason)
+	})
 }
 
 // Reopen resumes a parked ticket, or puts an ended one back in the queue.

@@ -1,6 +1,11 @@
 package ledger
 
 import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"io/fs"
+	"path"
 	"strings"
 
 	"gitrig/pkg/fault"
@@ -42,14 +47,26 @@ func (v View) lookUp(id string) (*ticket.Ticket, error) {
 	if len(id) != ticket.IDLength || !ticket.IsIDPrefix(id) {
 		return nil, nil
 	}
-	t, found, err := Get[ticket.Ticket](v, ticketPath(id))
-	if !found {
+	data, err := v.Read(ticketPath(id))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	} else if err != nil {
 		return nil, err
 	}
-	if v.loaded != nil {
-		v.loaded[id] = &loadedTicket{Ticket: &t, saved: t.State}
+	t, err := decodeTicket(ticketPath(id), data)
+	if err == nil && v.loaded != nil {
+		v.loaded[id] = &loadedTicket{Ticket: t, saved: t.State}
 	}
-	return &t, nil
+	return t, err
+}
+
+func decodeTicket(file string, data []byte) (*ticket.Ticket, error) {
+	t := &ticket.Ticket{}
+	err := json.Unmarshal(data, t)
+	if err = cmp.Or(err, t.Check(strings.TrimSuffix(path.Base(file), ".json"))); err != nil {
+		return nil, damaged(file, err)
+	}
+	return t, nil
 }
 
 // complete returns the one id that starts with prefix, or the prefix itself if there is none.

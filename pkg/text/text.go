@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 	"unicode"
+	"unicode/utf8"
 
 	utf "golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -46,10 +47,10 @@ func Line(s string) string { return Safe(strings.Join(strings.Fields(s), " ")) }
 
 // Clip shortens s to at most limit characters, marking the cut.
 func Clip(s string, limit int) string {
-	if runes := []rune(s); len(runes) > limit {
-		return string(runes[:limit-1]) + "…"
+	if len(s) <= limit || utf8.RuneCountInString(s) <= limit {
+		return s
 	}
-	return s
+	return fmt.Sprintf("%.*s…", limit-1, s)
 }
 
 // Tail returns the last lines of s.

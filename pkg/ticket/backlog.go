@@ -156,8 +156,8 @@ func (r *backlogReader) read(data []byte) error {
 	} else {
 		r.countUnknownKeys(data)
 	}
-	if len(item.Notes) > MaxNotes {
-		return fmt.Errorf("it has more than %d comments: remove some", MaxNotes)
+	if !notesFit(item.Notes) {
+		return fmt.Errorf("it has more than %d comments or %d MiB of them: remove some", MaxNotes, MaxNotesText>>20)
 	}
 	priority := cmp.Or(strings.TrimSpace(string(line.Priority)), strconv.Itoa(DefaultPriority))
 	if item.Priority, err = strconv.Atoi(strings.TrimSuffix(strings.TrimPrefix(strings.ToUpper(priority), "P"), ".0")); err != nil {

@@ -1,6 +1,7 @@
 package ticket
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -14,8 +15,9 @@ const (
 	MaxTitle        = 500     // characters
 	MaxText         = 1 << 20 // bytes in a body, a note or a message
 	MaxNotes        = 1000
-	MaxLinks        = 1000 // prerequisites, and also web links
-	MaxName         = 200  // bytes in a wave's name
+	MaxNotesText    = 8 << 20 // bytes in all of a ticket's notes, which leaves its file room for every later move
+	MaxLinks        = 1000    // prerequisites, and also web links
+	MaxName         = 200     // bytes in a wave's name
 	LowestPriority  = 4
 	DefaultPriority = 2
 )
@@ -53,10 +55,8 @@ func (d Draft) Clean() (Draft, error) {
 	case len(d.After) > MaxLinks || len(d.Links) > MaxLinks:
 		return d, fault.Invalid.Errorf("a ticket takes at most %d prerequisites and as many links: group them under other tickets", MaxLinks)
 	}
-	if err := checkEncoding("the title", d.Title); err != nil {
-		return d, err
-	}
-	return d, checkEncoding("the body", d.Body)
+	return d, cmp.Or(checkEncoding("the title", d.Title), checkEncoding("the body", d.Body), checkEncoding("the wave's name", d.Wave),
+		checkEncoding("the key", d.Key), checkEncoding("the list of links", strings.Join(d.Links, "")))
 }
 
 // CheckText refuses a note, reason or message that is empty, too long, or would not be stored as written.
@@ -67,10 +67,15 @@ func CheckText(what, text string) error {
 	return checkEncoding(what, text)
 }
 
+// TooLong refuses a text of more than MaxText.
+func TooLong(what string) error {
+	return fault.Invalid.Errorf("%s is over the limit of %d KiB: keep it in a file, and say where that is", what, MaxText>>10)
+}
+
 func checkEncoding(what, text string) error {
 	switch {
 	case len(text) > MaxText:
-		return fault.Invalid.Errorf("%s is over the limit of %d KiB: put it in a file and name the file", what, MaxText>>10)
+		return TooLong(what)
 	case !utf8.ValidString(text) || strings.ContainsRune(text, 0):
 		return fault.Invalid.Errorf("%s is not UTF-8 text: save it as UTF-8 and try again", what)
 	}

@@ -381,11 +381,20 @@ func (t *Ticket) AddNote(by Actor, text string, now time.Time) error {
 	if n := len(t.Notes); n > 0 && t.Notes[n-1].By == by.Name && t.Notes[n-1].Text == text {
 		return ErrAlready
 	}
-	if len(t.Notes) >= MaxNotes {
-		return t.refuse("it has reached the limit of %d notes; go on in a new ticket", MaxNotes)
+	notes := slices.Concat(t.Notes, []Note{{By: by.Name, At: now, Text: text}})
+	if !notesFit(notes) {
+		return t.refuse("it has reached the limit of %d notes or %d MiB of them; go on in a new ticket", MaxNotes, MaxNotesText>>20)
 	}
-	t.Notes = append(t.Notes, Note{By: by.Name, At: now, Text: text})
+	t.Notes = notes
 	return nil
+}
+
+func notesFit(notes []Note) bool {
+	size := 0
+	for _, note := range notes {
+		size += len(note.Text)
+	}
+	return len(notes) <= MaxNotes && size <= MaxNotesText
 }
 
 // CheckEditor refuses a desk that would change the request by which its own work is judged.

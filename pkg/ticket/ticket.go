@@ -2,6 +2,8 @@
 package ticket
 
 import (
+	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -140,6 +142,21 @@ type Note struct {
 	At    time.Time `json:"at"`
 	Cause Cause     `json:"cause,omitempty"`
 	Text  string    `json:"text"`
+}
+
+// Check says what keeps a record from being the ticket with this id. One that was committed by hand can hold anything.
+func (t *Ticket) Check(id string) error {
+	switch {
+	case t.ID != id:
+		return fmt.Errorf("its id is %q", t.ID)
+	case !slices.Contains(States, t.State):
+		return fmt.Errorf("%q is not a state", t.State)
+	case t.Priority < 0 || t.Priority > LowestPriority:
+		return fmt.Errorf("priority %d is out of range", t.Priority)
+	case t.State == Parked && (t.Parking == nil || t.Parking.From == Parked || !slices.Contains(States, t.Parking.From)):
+		return errors.New(`it is parked, and "parking" does not say from which state`)
+	}
+	return nil
 }
 
 // Ready reports whether the ticket is open and all that it comes after is done.

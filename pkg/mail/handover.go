@@ -115,3 +115,8 @@ func Reminder(t ticket.Summary) string {
 func Recall(t ticket.Summary) string {
 	return fmt.Sprintf("Ticket %s is no longer yours: it is %s. Stop work on it and end your turn. The rig keeps what is in your clone.\n", t.ID, t.Where())
 }
+
+// Halt stops a seat whose turn has run into a ceiling.
+func Halt(id, why string) string {
+	return fmt.Sprintf("End your turn now, as %s. Leave your work as it is. You keep ticket %s, and will be woken to go on with it.\n", why, id)
+}

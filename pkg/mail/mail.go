@@ -3,6 +3,7 @@ package mail
 
 import (
 	"fmt"
+	"strings"
 	"time"
 
 	"gitrig/pkg/ticket"
@@ -36,6 +37,12 @@ func (m Message) Path() string { return fmt.Sprintf("%s/%s/%010d.json", Dir, m.T
 
 // ID is what the agent's acknowledgement names.
 func (m Message) ID() string { return fmt.Sprintf("m%d", m.Number) }
+
+// IsID reports whether an id is that of stored mail, and not of another message of the rig's.
+func IsID(id string) bool {
+	digits, marked := strings.CutPrefix(id, "m")
+	return marked && digits != "" && strings.Trim(digits, "0123456789") == ""
+}
 
 // IsAbout reports whether the message is bound to the ticket's present claim.
 func (m Message) IsAbout(t ticket.Summary) bool {

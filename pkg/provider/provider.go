@@ -84,6 +84,8 @@ type Message struct {
 type Status struct {
 	State  State  `json:"state"`
 	Reason string `json:"reason,omitempty"` // the dialog, the error or the evidence, with the remedy
+	// Background is set while the agent is Busy only with commands that its last turn left running.
+	Background bool `json:"background,omitempty"`
 	// Acknowledged is the id of the last message that the agent took. A status that first carries an id
 	// says Idle only if the turn for that message is already over.
 	Acknowledged string `json:"acknowledged,omitempty"`

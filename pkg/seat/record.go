@@ -58,10 +58,12 @@ type Record struct {
 	// Rebrief is set while the agent needs to be told again of the ticket that it holds.
 	Rebrief bool `json:"rebrief,omitempty"`
 
-	// Crashes counts deaths in a row; Failures counts failed attempts at one message; Reminders counts those about one claim.
-	Crashes   Tries `json:"crashes,omitzero"`
-	Failures  Tries `json:"failures,omitzero"`
-	Reminders Tries `json:"reminders,omitzero"`
+	// Crashes counts deaths in a row; MailFailures counts failed attempts at one piece of mail, and Failures at one
+	// other message; Reminders counts those about one claim.
+	Crashes      Tries `json:"crashes,omitzero"`
+	MailFailures Tries `json:"mail_failures,omitzero"`
+	Failures     Tries `json:"failures,omitzero"`
+	Reminders    Tries `json:"reminders,omitzero"`
 
 	// Away, Tight and LastGiven are how routing last saw the seat.
 	Away      bool      `json:"away,omitempty"`

@@ -22,10 +22,10 @@ const failuresBeforeGivingUp = 4
 func (p *pass) settle() error {
 	for _, s := range p.seats {
 		if s.offered != "" && s.heard && !s.offerOpen() {
-			if failure := s.Agent.Failure; failure != nil && s.Agent.Acknowledged != s.offered {
-				s.Failures = s.Failures.On(s.offered).Again(p.now, failure.Reason)
+			if failure, tries := s.Agent.Failure, s.failures(s.offered); failure != nil && s.Agent.Acknowledged != s.offered {
+				*tries = tries.On(s.offered).Again(p.now, failure.Reason)
 			} else {
-				s.Failures = seat.Tries{}
+				*tries = seat.Tries{}
 			}
 			s.offered = ""
 		}
@@ -39,6 +39,7 @@ func (p *pass) settle() error {
 }
 
 // deliver offers each seat its next message: what a new session needs, then mail in order, then its ticket.
+// Mail that keeps failing holds up only the mail behind it.
 func (p *pass) deliver() error {
 	mailboxes, err := p.view.Mailboxes()
 	errs := []error{err}
@@ -55,8 +56,7 @@ func (p *pass) deliver() error {
 		case s.Agent.State == provider.Busy:
 			errs = append(errs, p.interrupt(s, next))
 		case !p.mayTurn(s) || p.greet(s):
-		case next != nil:
-			p.offerMail(s, *next)
+		case next != nil && (p.offerMail(s, *next) || s.MailFailures.On(next.ID()).Count < failuresBeforeGivingUp):
 		case p.hold == nil:
 			errs = append(errs, p.handOver(s))
 		}
@@ -96,7 +96,7 @@ func told(c *ledger.Change, t *ticket.Ticket, carried int64) error {
 // settleMail takes a message out of the mailbox if it has been acknowledged, is void, or cannot be delivered.
 func (p *pass) settleMail(s *occupant, m mail.Message) bool {
 	outcome, why := journal.MailDropped, ""
-	failures := s.Failures.On(m.ID())
+	failures := s.MailFailures.On(m.ID())
 	switch {
 	case s.Agent.Acknowledged == m.ID():
 		outcome = journal.MailDelivered
@@ -117,26 +117,14 @@ func (p *pass) settleMail(s *occupant, m mail.Message) bool {
 	return true
 }
 
-// interrupt reaches an agent in mid-turn with what cannot wait: urgent mail, or that its work is no longer wanted.
+// interrupt gives an agent in mid-turn its mail, if any of that is urgent.
 func (p *pass) interrupt(s *occupant, next *mail.Message) error {
-	if !s.converses() {
+	if !s.converses() || next == nil {
 		return nil
 	}
-	if next != nil {
-		waiting, err := p.view.Mail(s.name)
-		if slices.ContainsFunc(waiting, func(m mail.Message) bool { return m.Urgent }) {
-			p.offerMail(s, *next)
-			return nil
-		} else if err != nil {
-			return err
-		}
-	}
-	if s.working == "" || slices.ContainsFunc(p.held[s.name], func(t ticket.Summary) bool { return t.ID == s.working }) {
-		return nil
-	}
-	t, err := p.view.Ticket(s.working)
-	if s.working = ""; err == nil && slices.Contains(t.Former, s.name) {
-		p.offer(s, provider.Message{ID: "stop-" + handoverID(t.Summary), From: ledger.System.Name, Text: mail.Recall(t.Summary)})
+	waiting, err := p.view.Mail(s.name)
+	if slices.ContainsFunc(waiting, func(m mail.Message) bool { return m.Urgent }) {
+		p.offerMail(s, *next)
 	}
 	return err
 }
@@ -157,13 +145,13 @@ func (p *pass) greet(s *occupant) bool {
 	return false
 }
 
-func (p *pass) offerMail(s *occupant, m mail.Message) {
-	p.offer(s, provider.Message{ID: m.ID(), From: m.From, Text: m.Text})
+func (p *pass) offerMail(s *occupant, m mail.Message) bool {
+	return p.offer(s, provider.Message{ID: m.ID(), From: m.From, Text: m.Text})
 }
 
 // rested reports whether the pause after the last failure of a message is over.
 func (p *pass) rested(s *occupant, id string) bool {
-	failures := s.Failures.On(id)
+	failures := s.failures(id).On(id)
 	if failures.Count == 0 {
 		return true
 	}

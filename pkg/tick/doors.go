@@ -138,7 +138,7 @@ func (t *Tick) serveOrder(conn *door.Conn, knock door.Knock) {
 func (t *Tick) obey(verb control.Verb, name string) error {
 	if verb == control.Start {
 		for _, s := range t.seats {
-			s.Crashes, s.Failures = seat.Tries{}, seat.Tries{}
+			s.Crashes, s.Failures, s.MailFailures = seat.Tries{}, seat.Tries{}, seat.Tries{}
 		}
 		return nil
 	}

@@ -74,7 +74,7 @@ func (p *pass) offerTicket(s *occupant, t *ticket.Ticket, id string) error {
 	waiting = slices.DeleteFunc(waiting, func(m mail.Message) bool { return !m.IsAbout(t.Summary) })
 	site := s.prepared.site
 	if p.offer(s, provider.Message{ID: id, From: ledger.System.Name, Text: mail.Handover(t, site, waiting), Dir: site.Clone, Ticket: t.ID}) {
-		s.prepared, s.Rebrief, s.working = nil, false, t.ID
+		s.prepared, s.Rebrief = nil, false
 		for _, m := range waiting {
 			s.carried = m.Number
 		}

@@ -40,7 +40,6 @@ func (p *pass) heal() error {
 	for _, s := range p.occupants() {
 		p.reviewBench(s)
 		p.reportSeat(s)
-		p.halt(s)
 		t, holds := seat.Current(p.held[s.name])
 		switch failures := s.Failures.On(handoverID(t)); {
 		case p.hold != nil:
@@ -59,7 +58,7 @@ func (p *pass) heal() error {
 	return nil
 }
 
-// checkAllowance parks a ticket that has had all its rounds or tokens, and stops a turn that is running on it.
+// checkAllowance parks a ticket that has had all its rounds or tokens.
 func (p *pass) checkAllowance(t ticket.Summary) {
 	books := p.books()
 	if books.Capped[t.ID] {
@@ -70,31 +69,8 @@ func (p *pass) checkAllowance(t ticket.Summary) {
 		return
 	}
 	p.park(t, why)
-	s := p.seats[t.Seat]
-	if s == nil || books.Meter(s.name).Ticket != t.ID {
-		return
-	}
-	books.Meter(s.name).Deaths = 0
-	if t.State = ticket.Parked; s.listening() && s.converses() && s.Agent.State == provider.Busy {
-		p.offer(s, provider.Message{ID: "stop-" + handoverID(t), From: ledger.System.Name, Text: mail.Recall(t)})
-	}
-}
-
-// halt asks an agent to end a turn that has run into a ceiling. It is woken when there is room again.
-func (p *pass) halt(s *occupant) {
-	if !s.listening() || !s.converses() || s.Agent.State != provider.Busy {
-		return
-	}
-	meter, why := p.books().Meter(s.name), p.foreman.situation.Overrun(s.row)
-	if why == "" || p.books().AtCeiling(p.live.Limits, meter.Ticket) {
-		return
-	}
-	meter.Halted = p.offer(s, provider.Message{
-		ID: fmt.Sprintf("halt-%d", meter.Began.UnixMilli()), From: ledger.System.Name,
-		Text: fmt.Sprintf("End your turn now, as %s. Leave your work as it is. You keep ticket %s, and will be woken to go on with it.\n", why, meter.Ticket),
-	})
-	if meter.Halted {
-		p.note(journal.Entry{Kind: foreman.SeatHalted, Seat: s.name, Ticket: meter.Ticket, Text: why})
+	if s := p.seats[t.Seat]; s != nil && books.Meter(s.name).Ticket == t.ID {
+		books.Meter(s.name).Deaths = 0
 	}
 }
 
@@ -127,7 +103,7 @@ func (p *pass) remind(s *occupant, t ticket.Summary) {
 	}
 }
 
-// attended reports whether a person is attached to the seat. It believes a yes for a while, as asking starts a process.
+// attended reports whether a person is attached to the seat, or may be. It believes a yes for a while, as asking starts a process.
 func (p *pass) attended(s *occupant) bool {
 	if p.now.Sub(p.foreman.watched[s.name]).Abs() < 30*time.Second {
 		return true

@@ -12,6 +12,7 @@ import (
 	"gitrig/pkg/door"
 	"gitrig/pkg/host"
 	"gitrig/pkg/ledger"
+	"gitrig/pkg/mail"
 	"gitrig/pkg/notice"
 	"gitrig/pkg/proc"
 	"gitrig/pkg/provider"
@@ -44,8 +45,7 @@ type occupant struct {
 	relaunch bool
 	// prepared is the hand-over for which the clone has just been made ready.
 	prepared *handover
-	// working is the ticket that the agent was last handed.
-	working string
+	curbing  curbing
 	// carried is the number of the last mail that went with a hand-over.
 	carried int64
 	// savedFor is the deadline of the last drain for which its work was saved.
@@ -63,6 +63,14 @@ type occupant struct {
 type wait struct {
 	reason string
 	cause  seat.Cause
+}
+
+// failures counts the failed attempts at a message. Mail has a count of its own, as a hand-over can come between two tries.
+func (s *occupant) failures(id string) *seat.Tries {
+	if mail.IsID(id) {
+		return &s.MailFailures
+	}
+	return &s.Failures
 }
 
 // offerOpen reports whether the agent has a message that it has neither taken nor failed.

@@ -37,7 +37,7 @@ func (t *Tick) pass(intent control.Intent) time.Duration {
 		return time.Second
 	}
 	for _, duty := range []func() error{
-		p.rewind, p.serveNodes, p.seatTable, p.weigh, p.supervise, p.drift, p.settle, p.heal, p.assign, p.deliver,
+		p.rewind, p.serveNodes, p.seatTable, p.weigh, p.supervise, p.drift, p.settle, p.heal, p.curb, p.assign, p.deliver,
 		p.routeQuestions, p.maintain, p.reckon, p.commit, p.record,
 	} {
 		trouble = errors.Join(trouble, duty())

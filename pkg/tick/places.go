@@ -92,12 +92,6 @@ func (p *pass) sight(s *occupant) (host.Pane, error) {
 	return host.Pane{}, fault.NotYet.Errorf("its node has yet to answer")
 }
 
-// attached reports whether a person is looking at the seat's pane, or may be.
-func (p *pass) attached(s *occupant) bool {
-	pane, err := p.sight(s)
-	return pane.Attached || fault.Is(err, fault.NotYet)
-}
-
 // gone reports whether the runner of a launch that has no connection is known to have ended.
 func (p *pass) gone(s *occupant) bool {
 	if !s.Launch.Remote {

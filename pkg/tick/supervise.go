@@ -180,7 +180,7 @@ func (p *pass) applyPending(s *occupant) {
 	if s.Pending == "" || !s.idle() || s.converses() && holds && current.Told == current.Claim {
 		return
 	}
-	if !p.attached(s) {
+	if !p.attended(s) {
 		s.Session = "" // an agent ignores new guidance in a session that it resumes
 		p.launch(s)
 	}

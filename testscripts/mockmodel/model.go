@@ -5,6 +5,7 @@
 //
 //	%run{CMD}    run a shell command, then answer
 //	%ask{CMD}    the same, but Codex asks to run it outside its sandbox
+//	%yield{N}    have Codex leave that command running after N milliseconds
 //	%tokens{N}   report N input tokens
 //	%used{N}     report N percent of the 5-hour allowance as used
 //	%fail{X}     fail, as with [Model.Fail]
@@ -92,7 +93,7 @@ func (m *Model) Requests() []Request {
 // script is the directives that apply to one reply.
 type script map[string]string
 
-var directive = regexp.MustCompile(`%(run|ask|tokens|used|fail)\{([^}]*)\}`)
+var directive = regexp.MustCompile(`%(run|ask|yield|tokens|used|fail)\{([^}]*)\}`)
 
 // record keeps a request and decides on its reply. Prompts pile up behind failed turns, so the last one that says anything counts.
 func (m *Model) record(request Request) script {

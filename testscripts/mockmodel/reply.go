@@ -128,7 +128,7 @@ func (r reply) openAI() {
 	output := object{"type": "message", "id": "msg_" + rand.Text(), "role": "assistant", "content": []object{{"type": "output_text", "text": "mock reply"}}}
 	if command := r.script["run"] + r.script["ask"]; command != "" {
 		// Codex would hand back a command that is still running after ten seconds.
-		arguments := object{"cmd": command, "yield_time_ms": 600000}
+		arguments := object{"cmd": command, "yield_time_ms": r.number("yield", 600000)}
 		if r.script["ask"] != "" {
 			arguments["sandbox_permissions"], arguments["justification"] = "require_escalated", "mock"
 		}

@@ -26,16 +26,17 @@ func TestAgents(t *testing.T) {
 		return
 	}
 	run(t, cases{
-		"is briefed and measured":    briefedAndMeasured,
-		"builds without a prompt":    buildsWithoutAPrompt,
-		"asks, then goes on":         asksThenGoesOn,
-		"has no guard when confined": confined,
-		"tells limits apart":         limits,
-		"follows the login":          followsTheLogin,
-		"is interrupted":             interrupted,
-		"takes mail in mid-turn":     mailInMidTurn,
-		"resumes after kill -9":      resumes,
-		"follows a cleared session":  cleared,
+		"is briefed and measured":     briefedAndMeasured,
+		"builds without a prompt":     buildsWithoutAPrompt,
+		"asks, then goes on":          asksThenGoesOn,
+		"has no guard when confined":  confined,
+		"tells limits apart":          limits,
+		"follows the login":           followsTheLogin,
+		"is interrupted in a command": interruptedInACommand,
+		"is interrupted":              interrupted,
+		"takes mail in mid-turn":      mailInMidTurn,
+		"resumes after kill -9":       resumes,
+		"follows a cleared session":   cleared,
 	}, mockmodel.Claude, mockmodel.Codex)
 	run(t, cases{
 		"falls back to a guarded paste": guardedPaste,
@@ -44,7 +45,11 @@ func TestAgents(t *testing.T) {
 		"survives a ruined transcript":  ruinedTranscript,
 		"uses a Console key":            consoleKey,
 	}, mockmodel.Claude)
-	run(t, cases{"reads a plan before any turn": codexPlan, "starts with an expired plan": expiredCodexPlan}, mockmodel.Codex)
+	run(t, cases{
+		"reads a plan before any turn": codexPlan,
+		"starts with an expired plan":  expiredCodexPlan,
+		"waits for what a turn left":   backgroundWork,
+	}, mockmodel.Codex)
 }
 
 func (s *seat) keys(keys ...string) {
@@ -224,6 +229,18 @@ func interrupted(s *seat) {
 	}
 }
 
+// Codex leaves the command running, and Claude Code ends it. Neither may stay busy once it has gone.
+func interruptedInACommand(s *seat) {
+	s.start(provider.Idle)
+	s.tell(hold, provider.Busy)
+	s.awaitHold()
+	s.awaitScreen("esc to interrupt")
+	s.keys("Escape")
+	s.awaitStatus("the end of the turn", func(status provider.Status) bool { return status.State == provider.Idle || status.Background })
+	s.write("clone/released", "")
+	s.awaitState(provider.Idle)
+}
+
 func mailInMidTurn(s *seat) {
 	s.start(provider.Idle)
 	s.tell(hold, provider.Busy)
@@ -345,6 +362,33 @@ func expiredCodexPlan(s *seat) {
 	s.awaitState(provider.Idle)
 	s.tell("hello again", provider.Idle)
 	s.awaitScreen("mock reply")
+}
+
+func backgroundWork(s *seat) {
+	leave := func() {
+		s.Helper()
+		before := len(s.history())
+		id := s.offer(provider.Message{Text: "%yield{250} %run{flock lock sh -c 'touch started; until test -e released; do sleep 0.1; done'}"})
+		s.awaitHold()
+		status := s.awaitStatus("the end of the turn", func(status provider.Status) bool { return status.Acknowledged == id && status.Background })
+		idle := slices.ContainsFunc(s.history()[before:], func(was provider.Status) bool { return was.Acknowledged == id && was.State == provider.Idle })
+		if idle || status.State != provider.Busy || !strings.Contains(status.Reason, "until test -e released") {
+			s.Fatalf("with a command left running: %+v", s.history()[before:])
+		}
+	}
+	s.start(provider.Idle)
+	leave()
+	s.write("clone/released", "")
+	s.awaitState(provider.Idle)
+
+	s.shell("rm clone/started clone/released")
+	leave()
+	s.write("clock", "21m")
+	s.awaitState(provider.Idle)
+	s.shell("flock -w 60 clone/lock true")
+	if n := len(s.model.Requests()); n != 4 {
+		s.Errorf("two turns made %d requests", n)
+	}
 }
 
 func dialogAtStart(s *seat) {

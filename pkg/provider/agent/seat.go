@@ -84,7 +84,7 @@ func (s *Seat) Fail(reason string) {
 
 // Set changes the state to any but Limited.
 func (s *Seat) Set(state provider.State, reason string) {
-	s.Status.State, s.Status.Reason, s.Status.Limit = state, brief(reason), nil
+	s.Status.State, s.Status.Reason, s.Status.Limit, s.Status.Background = state, brief(reason), nil, false
 }
 
 // Limit changes the state to Limited. A spent allowance with no known reset takes that of the last full window.

@@ -16,8 +16,9 @@ import (
 // activity is what one thread is doing.
 type activity struct {
 	active       bool
-	waitingSince time.Time // zero unless it waits for a person
-	tokens       int64     // its running total, which repeats when there is no new response
+	waitingSince time.Time         // zero unless it waits for a person
+	commands     map[string]string // those that run, by item; they can outlive the turn that started them
+	tokens       int64             // its running total, which repeats when there is no new response
 }
 
 // params holds the fields of every notification and request that is read here.
@@ -32,7 +33,7 @@ type params struct {
 		ActiveFlags []string
 	}
 	Turn       struct{ Error *turnError }
-	Item       struct{ Type, ClientID string }
+	Item       struct{ ID, Type, ClientID, Command string }
 	Error      *turnError
 	WillRetry  bool
 	TokenUsage struct {
@@ -46,7 +47,7 @@ type params struct {
 
 func (s *session) activity(thread string) *activity {
 	if s.threads[thread] == nil {
-		s.threads[thread] = &activity{}
+		s.threads[thread] = &activity{commands: map[string]string{}}
 	}
 	return s.threads[thread]
 }
@@ -56,6 +57,13 @@ func (s *session) handle(m message) {
 	_ = json.Unmarshal(m.Params, &p) // a field whose type a new version changes costs only that field
 	refuseWith := func(refusal object) {
 		s.prompts = append(s.prompts, prompt{id: m.ID, subject: cmp.Or(p.Command, p.Reason, "a step outside its sandbox"), refusal: refusal, opened: clock.Now()})
+	}
+	if p.Item.Type == "commandExecution" {
+		if commands := s.activity(p.ThreadID).commands; m.Method == "item/started" {
+			commands[p.Item.ID] = p.Item.Command
+		} else {
+			delete(commands, p.Item.ID)
+		}
 	}
 	switch m.Method {
 	case "thread/started":

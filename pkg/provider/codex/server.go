@@ -126,7 +126,7 @@ func (s *server) connect(ctx context.Context) error {
 	var hello struct{ UserAgent string }
 	err = s.call(ctx, "initialize", object{
 		"clientInfo": object{"name": "gitrig", "version": "1"},
-		"capabilities": object{"optOutNotificationMethods": []string{
+		"capabilities": object{"experimentalApi": true, "optOutNotificationMethods": []string{
 			"item/agentMessage/delta", "item/commandExecution/outputDelta", "item/reasoning/summaryTextDelta",
 			"item/reasoning/textDelta", "item/fileChange/patchUpdated", "turn/diff/updated",
 		}},

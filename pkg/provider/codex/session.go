@@ -6,12 +6,14 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
 	"gitrig/pkg/clock"
 	"gitrig/pkg/provider"
 	"gitrig/pkg/provider/agent"
+	"gitrig/pkg/text"
 )
 
 // session is one run of the app server and the interface that is joined to it.
@@ -23,8 +25,9 @@ type session struct {
 	thread      string
 	threads     map[string]*activity // the seat's own and those of its subagents
 	inTurn      bool
-	refused     bool // the last turn failed, and the state says why
-	noCredit    bool // the last reading said that the credits are used up
+	refused     bool      // the last turn failed, and the state says why
+	noCredit    bool      // the last reading said that the credits are used up
+	quietSince  time.Time // since when only commands that a turn left behind have been running
 	prompts     []prompt
 	delivery    delivery
 	loginStamp  string
@@ -180,7 +183,7 @@ func (s *session) follow(ctx context.Context) error {
 			exited = s.screen.Exited
 		}
 		var again <-chan time.Time
-		if waiting || s.Pending != nil || len(s.prompts) > 0 || s.Status.State == provider.LoggedOut {
+		if waiting || s.Status.Background || s.Pending != nil || len(s.prompts) > 0 || s.Status.State == provider.LoggedOut {
 			again = time.After(time.Second)
 		}
 		select {
@@ -217,6 +220,7 @@ func (s *session) observe() (waiting bool) {
 			waiting, asking = true, asking || time.Since(thread.waitingSince) > time.Second
 		}
 	}
+	left := s.leftRunning(busy || s.inTurn)
 	switch {
 	case s.noLogin != nil:
 		s.Set(provider.LoggedOut, s.noLogin.Error())
@@ -227,10 +231,38 @@ func (s *session) observe() (waiting bool) {
 	case s.refused:
 	case busy || s.inTurn:
 		s.Set(provider.Busy, "")
+	case left != "":
+		s.Set(provider.Busy, fmt.Sprintf("its turn is over, and left a command running, which is ended after %s: %s", text.Age(backgroundPatience), agent.Quote(left)))
+		s.Status.Background = true
 	default:
 		s.Set(provider.Idle, "")
 	}
 	return waiting
+}
+
+// backgroundPatience is how long commands may run on after their turn. A server would never end by itself.
+const backgroundPatience = 20 * time.Minute
+
+// leftRunning returns one of the commands that have outlived the last turn, and ends them once their time is up.
+func (s *session) leftRunning(working bool) string {
+	var left []string
+	for _, thread := range s.threads {
+		left = slices.AppendSeq(left, maps.Values(thread.commands))
+	}
+	if working || len(left) == 0 {
+		s.quietSince = time.Time{}
+		return ""
+	}
+	if s.quietSince.IsZero() {
+		s.quietSince = clock.Now()
+	}
+	if clock.Now().Sub(s.quietSince) > backgroundPatience {
+		s.quietSince = time.Time{}
+		for id, thread := range s.threads {
+			s.server.request("thread/backgroundTerminals/clean", object{"threadId": id}, func(message) { clear(thread.commands) })
+		}
+	}
+	return slices.Min(left)
 }
 
 // deliver starts a turn with the pending message, or adds it to the one that runs.

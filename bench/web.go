@@ -12,8 +12,8 @@ import (
 	"gitrig/pkg/audit"
 	"gitrig/pkg/clock"
 	"gitrig/pkg/ledger"
+	"gitrig/pkg/page"
 	"gitrig/pkg/rig"
-	"gitrig/pkg/web"
 	"gitrig/testscripts/history"
 )
 
@@ -51,10 +51,10 @@ func benchNumbers(b *bench) {
 	pass("")
 
 	r.run("gitrig", "up")
-	address, _ := web.Running(r.home)
+	address, _ := page.Running(r.home)
 	bearer := "Bearer " + strings.TrimSpace(r.run("gitrig", "token", rig.Operator))
 	landed := got(ledger.Collect(got(state.View()).Tickets(ledger.Done), 1))[0].ID
-	page := func(path, with string) {
+	timePage := func(path, with string) {
 		took := repeat(b.size(15, 5), func(int) cost {
 			request := got(http.NewRequestWithContext(b.ctx, http.MethodGet, address+path, nil))
 			request.Header.Set("Authorization", bearer)
@@ -71,11 +71,11 @@ func benchNumbers(b *bench) {
 	}
 	for _, path := range []string{"/numbers?range=24h", "/numbers?range=7d", "/numbers?range=30d", "/numbers?range=1y", "/metrics",
 		"/board", "/activity", "/tickets?queue=done", "/tickets/" + landed, "/settings/environments"} {
-		page(path, "")
+		timePage(path, "")
 	}
 
 	r.run("gitrig", "pause")
 	r.seed(tickets)
 	pass(", and as many open")
-	page("/board", ", with as many open")
+	timePage("/board", ", with as many open")
 }

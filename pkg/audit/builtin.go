@@ -31,8 +31,13 @@ const (
 	SeatHours        = "seat_hours"
 )
 
-// watched has a sample wherever the auditor was looking. There, and only there, nothing counted means zero.
-const watched = "_watched"
+// The auditor's own samples, which no probe can name.
+const (
+	// watched has one wherever the auditor was looking. There, and only there, nothing counted means zero.
+	watched = "_watched"
+	// unmetered has one wherever the table had a seat whose tokens cannot be known.
+	unmetered = "_unmetered"
+)
 
 // The units that are written in a way of their own. Any other is shown as it is given.
 const (

@@ -24,7 +24,7 @@ type way struct {
 	Holder  string    `json:"holder,omitempty"`
 	Held    time.Time `json:"held,omitzero"`
 	Landed  time.Time `json:"landed,omitzero"`
-	// Tokens is what each seat has spent on it, in its whole life.
+	// Tokens is what each seat has spent on it, in its whole life. A holder of whom nothing is known has 0.
 	Tokens map[string]int64 `json:"tokens,omitempty"`
 }
 
@@ -150,6 +150,9 @@ func (p *pass) trackHolder(w *way, entry journal.Entry) {
 	}
 	if w.Holder, w.Held = holder, entry.Time; holder != "" {
 		p.exec("INSERT OR REPLACE INTO holdings VALUES (?, ?, ?, NULL)", holder, entry.Time.UnixMilli(), entry.Ticket)
+	}
+	if _, known := w.Tokens[holder]; !known && holder != "" && (ledger.Actor{Name: holder}).IsSeat() {
+		w.Tokens[holder] = 0
 	}
 }
 

@@ -19,12 +19,13 @@ type progress struct {
 	// Counted is the time up to which the seats' hours are counted, and Causes is what each was doing then.
 	Counted time.Time             `json:"counted"`
 	Causes  map[string]seat.Cause `json:"causes"`
-	// Shifts is how much of each file of shifts has been read.
+	// Shifts and Usage are how much of each day's file has been read.
 	Shifts map[string]int64 `json:"shifts"`
+	Usage  map[string]int64 `json:"usage"`
 }
 
 func (s *session) progress() progress {
-	p := progress{Causes: map[string]seat.Cause{}, Shifts: map[string]int64{}}
+	p := progress{Causes: map[string]seat.Cause{}}
 	s.load(&p, "SELECT state FROM progress")
 	return p
 }
@@ -76,6 +77,7 @@ func (s *Store) Pass(ctx context.Context, state *ledger.Ledger, clock func() tim
 	p.exec("DELETE FROM levels") // one that this pass cannot read has no present value
 	p.readJournal(view)
 	p.readTranscripts()
+	p.readUsage(live)
 	p.readShifts()
 	p.readQueues(live, view)
 	p.readQuota()
@@ -87,7 +89,8 @@ func (s *Store) Pass(ctx context.Context, state *ledger.Ledger, clock func() tim
 	if err := p.end(); err != nil {
 		return Outcome{}, fmt.Errorf("the auditor's pass failed, and changed nothing: %w", err)
 	}
-	p.dropOldShifts()
+	p.dropOldDays(seat.ShiftsDir(s.home), p.Shifts)
+	p.dropOldDays(usageDir(s.home), p.Usage)
 	return p.outcome, nil
 }
 

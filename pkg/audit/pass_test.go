@@ -119,6 +119,35 @@ func TestTranscriptsAsSeatsLeaveThem(t *testing.T) {
 	f.passGives(noon.Add(101*day), TokensBySeat, 54_123)
 }
 
+func TestAResponseCountsOnceAtItsLargestInAnyFile(t *testing.T) {
+	f, before := newFixture(t), noon.Add(-time.Hour)
+	f.write("one", response("a", before, 1), response("b", before, 20), response("b", before, 2))
+	f.write("one/subagents/deep/agent", response("b", before, 10), response("c", before, 300))
+	f.passGives(noon, TokensBySeat, 321)
+	f.write("one/subagents/other", response("a", before, 4000), response("c", before, 30))
+	f.passGives(noon, TokensBySeat, 4320)
+}
+
+func TestRunningTotalsCountOnce(t *testing.T) {
+	f, start := newFixture(t), noon.Add(-2*time.Hour)
+	id := f.land(start, start.Add(time.Minute))
+	report := func(after time.Duration, launch time.Time, total int64) {
+		f.check(Usage{Time: start.Add(after), Seat: "build-a", Provider: rig.Managed, Launch: launch, Total: total}.Append(f.home))
+	}
+	report(time.Second, start, 5)
+	report(2*time.Second, start, 5) // to a tick that has started again
+	f.passGives(start.Add(time.Minute), TokensByProvider, 5)
+	report(2*time.Minute, start, 20)
+	report(time.Hour, start, 3) // from an agent that has started again
+	report(time.Hour, start.Add(time.Hour), 400)
+	report(2*time.Hour+time.Second, start.Add(time.Hour), 5400)
+	f.passGives(noon, TokensByProvider, 423)
+	f.passGives(noon.Add(Interval), TokensByProvider, 5423)
+	if got := exact(must(f.TicketTokens(t.Context(), id))["build-a"]); got != "20" {
+		t.Errorf("the ticket has %s tokens", got)
+	}
+}
+
 func TestALongSessionIsFollowedInItsOldDirectory(t *testing.T) {
 	f, before := newFixture(t), noon.Add(-time.Hour)
 	age := func(days time.Duration, paths ...string) {
@@ -148,7 +177,7 @@ func TestTokensGoToTheTicketThatWasHeld(t *testing.T) {
 	f.passGives(start.Add(time.Minute), TokensPerTicket, 20)
 	f.write("one", append(lines, response("last words", start.Add(2*time.Minute), 300), response("a chat", start.Add(time.Hour), 4000))...)
 	f.passGives(noon, TokensPerTicket, 320)
-	if got := must(f.TicketTokens(t.Context(), id)); got["build-a"] != 320 {
+	if got := exact(must(f.TicketTokens(t.Context(), id))["build-a"]); got != "320" {
 		t.Errorf("the ticket's tokens are %v", got)
 	}
 }

@@ -78,6 +78,8 @@ type Reading struct {
 	// At is when the number was last brought up to date.
 	At     time.Time `json:"at,omitzero"`
 	Series []Series  `json:"series"`
+	// Partial is set for a count of tokens that leaves out those of command seats, which are unknown.
+	Partial bool `json:"partial,omitempty"`
 }
 
 // Series is one label of a number.
@@ -132,7 +134,7 @@ func (r *Reading) total(looked bool) {
 		}
 		return
 	}
-	sum, known := 0.0, looked && r.Kind == Sum
+	sum, known := 0.0, looked && r.Kind == Sum && !r.Partial
 	for _, s := range r.Series {
 		if s.Value != nil {
 			sum, known = sum+*s.Value, true
@@ -187,18 +189,19 @@ func (s *Store) Report(ctx context.Context, over Range, now time.Time) (Report, 
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(piles)) {
-		if _, builtin := Define(name); !builtin && name != watched {
+		if _, builtin := Define(name); !builtin && isName(name) {
 			names = append(names, name)
 		}
 	}
 	for _, name := range names {
-		report.Numbers = append(report.Numbers, report.reading(name, piles[name], levels))
+		report.Numbers = append(report.Numbers, report.reading(name, piles, levels))
 	}
 	return report, nil
 }
 
-func (r Report) reading(name string, piles map[string][]pile, levels map[series]level) Reading {
-	reading, everLooked := r.Number(name), slices.Contains(r.Looked, true)
+func (r Report) reading(name string, all map[string]map[string][]pile, levels map[series]level) Reading {
+	reading, piles, everLooked := r.Number(name), all[name], slices.Contains(r.Looked, true)
+	reading.Partial = all[unmetered] != nil && slices.Contains([]string{TokensBySeat, TokensByProvider, TokensPerTicket}, name)
 	if reading.Kind != Level {
 		reading.At = r.Pass
 	}

@@ -3,6 +3,7 @@
 
 -- Each observation is added to one row of every grain: five minutes, an hour, a day and a week.
 -- Rolling up is therefore deleting the old rows of the finer grains. No row means that nothing was observed.
+-- Names that start with an underscore are the auditor's own, listed in builtin.go.
 CREATE TABLE samples (
     grain  INTEGER NOT NULL,
     start  INTEGER NOT NULL,
@@ -55,7 +56,8 @@ CREATE TABLE transcripts (
     PRIMARY KEY (seat, path)
 ) STRICT, WITHOUT ROWID;
 
--- The responses that have been counted, each at its largest.
+-- The responses that have been counted, each at its largest. For a seat that reports a running total,
+-- id is "launch/" and the time of its launch, and tokens is the last total.
 CREATE TABLE responses (
     seat   TEXT    NOT NULL,
     id     TEXT    NOT NULL,

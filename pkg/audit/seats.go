@@ -15,24 +15,36 @@ import (
 // Lost lists the causes that keep a seat from work that there is to do.
 var Lost = []string{string(seat.ForQuota), string(seat.ForOperator), string(seat.ForGate), string(seat.ForHost), string(seat.Crashed)}
 
-// shiftsKept is how long a file of shifts stays after its day.
-const shiftsKept = 30 * day
+// daysKept is how long a file of shifts or usage stays after its day.
+const daysKept = 30 * day
 
-func (p *pass) readShifts() {
-	dir := seat.ShiftsDir(p.state.Home)
+// readDays offers take the new lines in a directory that has a file for each day, and returns how much of each is then read.
+func (p *pass) readDays(dir string, before map[string]int64, take func(line []byte) bool) map[string]int64 {
 	days, _ := os.ReadDir(dir) // missing until a seat has run
 	read := map[string]int64{}
 	for _, day := range days {
-		offset := p.Shifts[day.Name()]
+		offset := before[day.Name()]
 		file, err := os.Open(filepath.Join(dir, day.Name()))
 		if err == nil {
-			offset, err = readLines(file, offset, p.takeShift)
+			offset, err = readLines(file, offset, take)
 			_ = file.Close()
 		}
 		p.warn(err)
 		read[day.Name()] = offset
 	}
-	p.Shifts = read
+	return read
+}
+
+func (p *pass) dropOldDays(dir string, read map[string]int64) {
+	for name := range read {
+		if name < p.now.Add(-daysKept).Format(time.DateOnly) {
+			p.warn(os.Remove(filepath.Join(dir, name)))
+		}
+	}
+}
+
+func (p *pass) readShifts() {
+	p.Shifts = p.readDays(seat.ShiftsDir(p.state.Home), p.Shifts, p.takeShift)
 	// A seat's last cause holds only for as long as the tick was there to note a change.
 	if beat := seat.LastHeartbeat(p.state.Home).At; beat.After(p.now) {
 		p.countUpTo(p.now)
@@ -83,14 +95,6 @@ func (p *pass) countUpTo(then time.Time) {
 		from = from.Add(length)
 	}
 	p.Counted = from
-}
-
-func (p *pass) dropOldShifts() {
-	for name := range p.Shifts {
-		if name < p.now.Add(-shiftsKept).Format(time.DateOnly) {
-			p.warn(os.Remove(filepath.Join(seat.ShiftsDir(p.state.Home), name)))
-		}
-	}
 }
 
 func (p *pass) readQueues(live *rig.Rig, view ledger.View) {

@@ -25,14 +25,18 @@ func (p *pass) spend(seat string, agent rig.Provider, response provider.Response
 	if !p.one("SELECT at, tokens FROM responses WHERE seat = ? AND id = ?", []any{seat, response.ID}, &millis, &counted) {
 		p.outcome.Responses++
 	}
-	more, at := response.Tokens-counted, time.UnixMilli(millis)
-	if more <= 0 {
-		return
+	if response.Tokens > counted {
+		p.exec("INSERT OR REPLACE INTO responses VALUES (?, ?, ?, ?)", seat, response.ID, millis, response.Tokens)
+		p.book(seat, agent, time.UnixMilli(millis), response.Tokens-counted)
 	}
-	p.exec("INSERT OR REPLACE INTO responses VALUES (?, ?, ?, ?)", seat, response.ID, millis, response.Tokens)
+}
+
+// book adds tokens to a seat, to its provider and to the ticket that it held at the time.
+func (p *pass) book(seat string, agent rig.Provider, at time.Time, more int64) {
 	p.observe(TokensBySeat, seat, at, float64(more))
 	p.observe(TokensByProvider, string(agent), at, float64(more))
 
+	millis := at.UnixMilli()
 	var id string
 	var until *int64
 	held := p.one("SELECT ticket, until FROM holdings WHERE seat = ? AND since <= ? ORDER BY since DESC LIMIT 1", []any{seat, millis}, &id, &until)
@@ -54,9 +58,13 @@ func (p *pass) charge(w *way, seat string, tokens int64) {
 	p.observe(TokensPerTicket, "", w.Landed, w.spent())
 }
 
-// TicketTokens returns what each seat has spent on a ticket, as of the last pass.
-func (s *Store) TicketTokens(ctx context.Context, id string) (map[string]int64, error) {
-	read := s.begin(ctx)
-	tokens := read.storedWay(id).Tokens
+// TicketTokens returns what each seat that held a ticket has spent on it, as of the last pass. Nil is unknown.
+func (s *Store) TicketTokens(ctx context.Context, id string) (map[string]*float64, error) {
+	read, tokens := s.begin(ctx), map[string]*float64{}
+	for seat, spent := range read.storedWay(id).Tokens {
+		if tokens[seat] = nil; spent > 0 {
+			tokens[seat] = new(float64(spent))
+		}
+	}
 	return tokens, read.end()
 }

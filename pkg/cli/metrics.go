@@ -82,10 +82,13 @@ func auditCommand(a *app) *cobra.Command {
 	return cmd
 }
 
+// unmetered labels the tokens that cannot be known.
+const unmetered = "command seats"
+
 func (a *app) showNumbers(report audit.Report, probes []audit.Probe) {
 	rows := [][]string{{"NUMBER", "", "LAST " + strings.ToUpper(report.Range.Name), "P90"}}
 	for _, number := range report.Numbers {
-		if len(number.Series) == 0 {
+		if len(number.Series) == 0 && (!number.Partial || number.Kind != audit.Sum) {
 			rows = append(rows, []string{number.Name, "", audit.Format(number.Value, number.Unit), ""})
 		}
 		for _, s := range number.Series {
@@ -94,6 +97,9 @@ func (a *app) showNumbers(report audit.Report, probes []audit.Probe) {
 				row[3] = audit.Format(s.P90, number.Unit)
 			}
 			rows = append(rows, row)
+		}
+		if number.Partial && number.Kind == audit.Sum {
+			rows = append(rows, []string{number.Name, unmetered, "unknown", ""})
 		}
 	}
 	a.table(rows)
@@ -171,7 +177,14 @@ func (a *app) showDigest(name string, d audit.Digest, waiting []attention.Item, 
 	part("Landed", fmt.Sprint(len(landed)), landed)
 	part("Failed", fmt.Sprint(len(failed)), failed)
 	part("Waiting on you", fmt.Sprint(len(asks)), asks)
-	part("Spent", audit.Format(d.Tokens.Value, "")+" tokens", append(seriesRows(d.Tokens, "tokens"), seriesRows(d.Quota, "of the quota")...))
+	spent, byProvider := "unknown", seriesRows(d.Tokens, "tokens")
+	if d.Tokens.Value != nil {
+		spent = audit.Format(d.Tokens.Value, "") + " tokens"
+	}
+	if d.Tokens.Partial {
+		byProvider = append(byProvider, []string{"", unmetered, "unknown"})
+	}
+	part("Spent", spent, append(byProvider, seriesRows(d.Quota, "of the quota")...))
 	part("Hours lost", audit.Format(d.HoursLost.Value, audit.Hours)+" of the seats' "+audit.Format(d.Hours.Value, audit.Hours), seriesRows(d.HoursLost, ""))
 	if d.UnwatchedHours > audit.Stale.Hours() {
 		a.say("  The rig was not running for %s, which is not counted.", audit.Format(&d.UnwatchedHours, audit.Hours))

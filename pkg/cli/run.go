@@ -85,7 +85,7 @@ func downCommand(a *app) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			downWeb(h)
+			a.downWeb(h)
 			if err := control.Down(cmd.Context(), h); err != nil {
 				return err
 			}

@@ -6,7 +6,7 @@ import (
 	"gitrig/pkg/control"
 	"gitrig/pkg/home"
 	"gitrig/pkg/ledger"
-	"gitrig/pkg/web"
+	"gitrig/pkg/page"
 )
 
 // upWeb starts the page, and prints a link to it.
@@ -24,11 +24,16 @@ func (a *app) startWeb(cmd *cobra.Command, l *ledger.Ledger) string {
 	if _, up := control.Wanted(l.Home); !up {
 		return ""
 	}
-	address, err := web.Start(cmd.Context(), l.Home)
+	address, err := page.Start(cmd.Context(), l.Home)
 	if err != nil {
 		a.progress("The page is not running (%v). `gitrig web` tries again.", err)
 	}
 	return address
 }
 
-func downWeb(h home.Rig) { web.Stop(h) }
+// downWeb ends the page. The rest of the rig goes down whatever comes of it.
+func (a *app) downWeb(h home.Rig) {
+	if err := page.Stop(h); err != nil {
+		a.progress("The page may still be running (%v). `gitrig down` tries again.", err)
+	}
+}

@@ -8,6 +8,7 @@ import (
 
 	"gitrig/pkg/fault"
 	"gitrig/pkg/home"
+	"gitrig/pkg/page"
 	"gitrig/pkg/rig"
 	"gitrig/pkg/text"
 	"gitrig/pkg/token"
@@ -29,30 +30,30 @@ func webCommand(a *app) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if address, running := web.Running(h); running && listen == "" && !background {
+			if address, running := page.Running(h); running && listen == "" && !background {
 				return a.announcePage(h, address)
 			}
 			ctx, stop := undoable(cmd)
 			defer stop()
-			page, err := web.Listen(h, cmp.Or(listen, web.DefaultAddress))
+			server, err := web.Listen(h, cmp.Or(listen, web.DefaultAddress))
 			if err != nil {
 				return err
 			}
-			if page.Exposed() {
+			if server.Exposed() {
 				a.progress("Other machines can reach this address, and tokens cross the network unencrypted. Prefer an SSH tunnel or a TLS proxy.")
 			}
 			if background {
-				return page.ServeInBackground(ctx)
+				return server.ServeInBackground(ctx)
 			}
-			if err := a.announcePage(h, page.Address()); err != nil {
+			if err := a.announcePage(h, server.Address()); err != nil {
 				return err
 			}
-			return page.Serve(ctx)
+			return server.Serve(ctx)
 		},
 	}
 	cmd.Flags().StringVar(&listen, "listen", "", "the `address` to serve on (default "+web.DefaultAddress+")")
-	cmd.Flags().BoolVar(&background, web.BackgroundFlag, false, "")
-	cmd.Flags().Lookup(web.BackgroundFlag).Hidden = true
+	cmd.Flags().BoolVar(&background, page.BackgroundFlag, false, "")
+	cmd.Flags().Lookup(page.BackgroundFlag).Hidden = true
 	return cmd
 }
 

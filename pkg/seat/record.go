@@ -159,14 +159,17 @@ type Shift struct {
 func ShiftsDir(h home.Rig) string { return h.Facts("shifts") }
 
 // Append adds the shift to its day's file.
-func (s Shift) Append(h home.Rig) error {
-	if err := os.MkdirAll(ShiftsDir(h), 0o700); err != nil {
+func (s Shift) Append(h home.Rig) error { return AppendDaily(ShiftsDir(h), s.Time, s) }
+
+// AppendDaily adds a line of JSON to dir's file for a day.
+func AppendDaily(dir string, day time.Time, line any) error {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return err
 	}
-	path := fmt.Sprintf("%s/%s.jsonl", ShiftsDir(h), s.Time.Format(time.DateOnly))
+	path := fmt.Sprintf("%s/%s.jsonl", dir, day.Format(time.DateOnly))
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
 	if err != nil {
 		return err
 	}
-	return errors.Join(json.NewEncoder(file).Encode(s), file.Close())
+	return errors.Join(json.NewEncoder(file).Encode(line), file.Close())
 }

@@ -114,6 +114,7 @@ func (t *Tick) hear(s *occupant, report runner.Report) {
 		s.Rebrief = true
 	}
 	t.gauge(s, before)
+	t.noteUsage(s, before)
 }
 
 // serveOrder answers the operator, once a pass has acted on the order and recorded it.

@@ -8,7 +8,10 @@ import (
 
 	"gitrig/pkg/audit"
 	"gitrig/pkg/clock"
+	"gitrig/pkg/page"
 	"gitrig/pkg/proc"
+	"gitrig/pkg/provider"
+	"gitrig/pkg/rig"
 	"gitrig/pkg/text"
 )
 
@@ -42,4 +45,23 @@ func (t *Tick) audit() error {
 		t.log.Warn("the auditor could not read everything", "output", text.Tail(output.String(), 5))
 	}
 	return nil
+}
+
+// noteUsage tells the auditor the tokens of a seat that leaves no transcript on this machine.
+func (t *Tick) noteUsage(s *occupant, before provider.Status) {
+	total := s.Agent.Gauges.Tokens
+	if total == before.Gauges.Tokens || total == 0 || !s.Launch.Remote && s.Row.Provider != rig.Managed {
+		return
+	}
+	usage := audit.Usage{Time: clock.Now(), Seat: s.name, Provider: s.Row.Provider, Launch: s.Launch.At, Total: total}
+	if err := usage.Append(t.home); err != nil {
+		t.log.Warn("a seat's tokens were not recorded", "seat", s.name, "error", err)
+	}
+}
+
+// keepPage starts the page again whenever it has died.
+func (t *Tick) keepPage() {
+	t.every(slowTimer, "starting the page again", func() error {
+		return page.Revive(t.ctx, t.home, func(log string) { t.log.Warn("the page has ended", "log", log) })
+	})
 }

@@ -88,7 +88,7 @@ func Run(ctx context.Context, h home.Rig) error {
 	if err := door.Listen(ctx, control.Socket(h), t.serveOrder); err != nil {
 		return err
 	}
-	for _, service := range []func(){t.upkeep, t.unlockMirrors, t.sweepNodes, t.runLanding, t.runForeman, t.runMetrics, t.runBackup} {
+	for _, service := range []func(){t.upkeep, t.unlockMirrors, t.sweepNodes, t.runLanding, t.runForeman, t.runMetrics, t.keepPage, t.runBackup} {
 		t.beside.Go(service)
 	}
 	t.log.Info("the tick has started", "pid", t.self.PID)

@@ -1,17 +1,12 @@
 package web
 
 import (
-	"bytes"
 	_ "embed"
 	"encoding/json"
 	"errors"
-	"io"
-	"maps"
 	"net/http"
-	"reflect"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"gitrig/pkg/environment"
 	"gitrig/pkg/fault"
@@ -27,7 +22,11 @@ var openAPI []byte
 func (s *Server) apiRoutes() map[string]handler {
 	return map[string]handler{
 		"GET /api/environments": s.listEnvironments,
-		"POST /api/environments": patching(func(r *request, p environment.Patch) error {
+		"POST /api/environments": withBody(func(r *request, body []byte) error {
+			p, err := s.environmentPatch(body, nil)
+			if err != nil {
+				return err
+			}
 			e, err := s.environments(r).Create(r.Context(), p)
 			if err != nil {
 				return err
@@ -36,8 +35,10 @@ func (s *Server) apiRoutes() map[string]handler {
 			return writeJSON(r.reply, http.StatusCreated, e)
 		}),
 		"GET /api/environments/{id}": func(r *request) error { return r.json(s.environments(r).Get(r.ref())) },
-		"PATCH /api/environments/{id}": patching(func(r *request, p environment.Patch) error {
-			return r.json(s.environments(r).Update(r.Context(), r.ref(), p))
+		"PATCH /api/environments/{id}": withBody(func(r *request, body []byte) error {
+			return r.json(s.environments(r).Revise(r.Context(), r.ref(), func(stored environment.Environment) (environment.Patch, error) {
+				return s.environmentPatch(body, &stored)
+			}))
 		}),
 		"DELETE /api/environments/{id}": func(r *request) error {
 			err := s.environments(r).Delete(r.Context(), r.ref())
@@ -47,7 +48,7 @@ func (s *Server) apiRoutes() map[string]handler {
 			return err
 		},
 		"POST /api/environments/{id}/publish": func(r *request) error { return r.json(s.environments(r).Publish(r.Context(), r.ref())) },
-		"PATCH /api/seats/{name}":             patching(s.patchSeat),
+		"PATCH /api/seats/{name}":             withBody(s.patchSeat),
 		"GET /api/openapi.json":               func(r *request) error { return r.json(json.RawMessage(openAPI), nil) },
 	}
 }
@@ -71,6 +72,38 @@ func (s *Server) listEnvironments(r *request) error {
 	return r.json(append([]environment.Environment{}, listed...), err)
 }
 
+// environmentPatch reads a change to an environment, or a new one if stored is nil.
+func (s *Server) environmentPatch(body []byte, stored *environment.Environment) (p environment.Patch, err error) {
+	if err := decodeFields(body, &p, stored); err != nil || p.Projects.Value == nil {
+		return p, err
+	}
+	offered, err := s.offeredProjects(stored)
+	if err != nil {
+		return p, err
+	}
+	for name := range strings.FieldsSeq(strings.Join(*p.Projects.Value, " ")) {
+		if !slices.Contains(offered, name) {
+			return p, fault.Invalid.Errorf("%w", environment.Problems{{
+				Field: "projects", Entry: name, Cause: "the rig has no such project",
+				Suggestion: "add it to " + rig.SettingsFile + " first, or use one of [" + strings.Join(offered, ", ") + "]",
+			}})
+		}
+	}
+	return p, nil
+}
+
+// offeredProjects returns DEV's projects, and any other that an environment lists already. stored may be nil.
+func (s *Server) offeredProjects(stored *environment.Environment) (names []string, err error) {
+	dev, err := maintain.LoadDev(s.home)
+	if err == nil {
+		names = dev.ProjectNames()
+	}
+	if stored != nil {
+		names = slices.Concat(names, stored.Projects)
+	}
+	return slices.Compact(slices.Sorted(slices.Values(names))), err
+}
+
 type seatPatch struct {
 	EnvironmentID environment.Field[string] `json:"environmentId"`
 }
@@ -86,22 +119,28 @@ type apiSeat struct {
 	EnvironmentID *string      `json:"environmentId"`
 }
 
-func (s *Server) patchSeat(r *request, p seatPatch) error {
-	var row rig.Seat
-	var err error
-	switch id, name := p.EnvironmentID, r.PathValue("name"); {
-	case !id.Given:
-		row, err = s.ownSeat(r, name)
-	case id.Value == nil:
-		row, err = s.environments(r).Assign(r.Context(), name, maintain.Ref{})
-	case *id.Value == "":
-		err = invalidField("environmentId", "it is empty", "give an environment's id, or null for none")
-	default:
-		row, err = s.environments(r).Assign(r.Context(), name, maintain.Ref{ID: *id.Value})
-	}
+func (s *Server) patchSeat(r *request, body []byte) error {
+	row, err := s.ownSeat(r, r.PathValue("name"))
 	if err != nil {
 		return err
 	}
+	var p seatPatch
+	if err := decodeFields(body, &p, s.apiSeat(r, row)); err != nil {
+		return err
+	}
+	switch id := p.EnvironmentID; {
+	case !id.Given:
+	case id.Value == nil:
+		row, err = s.environments(r).Assign(r.Context(), row.Name, maintain.Ref{})
+	case *id.Value == "":
+		err = invalidField("environmentId", "it is empty", "give an environment's id, or null for none")
+	default:
+		row, err = s.environments(r).Assign(r.Context(), row.Name, maintain.Ref{ID: *id.Value})
+	}
+	return r.json(s.apiSeat(r, row), err)
+}
+
+func (s *Server) apiSeat(r *request, row rig.Seat) apiSeat {
 	seat := apiSeat{Name: row.Name, Type: row.Type, Tier: row.Tier, Provider: row.Provider, Owner: row.OwnedBy()}
 	if row.Environment != "" {
 		seat.Environment = &row.Environment
@@ -109,7 +148,7 @@ func (s *Server) patchSeat(r *request, p seatPatch) error {
 			seat.EnvironmentID = &e.ID
 		}
 	}
-	return r.json(seat, nil)
+	return seat
 }
 
 // ownSeats returns the user's rows of a table.
@@ -128,62 +167,6 @@ func (s *Server) ownSeat(r *request, name string) (rig.Seat, error) {
 		}
 	}
 	return rig.Seat{}, fault.NotFound.Errorf("%s has no seat named %q", r.grant.User, name)
-}
-
-func invalidField(field, cause, suggestion string) error {
-	return fault.Invalid.Errorf("%w", environment.Problems{{Field: field, Cause: cause, Suggestion: suggestion}})
-}
-
-func unreadable(err error) error {
-	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
-		return fault.Invalid.Errorf("%w: the limit is %d KiB", err, maxBody>>10)
-	}
-	return fault.Invalid.Errorf("the request cannot be read: %w", err)
-}
-
-// patching serves a request whose body is a T, a struct of environment.Field values.
-func patching[T any](serve func(*request, T) error) handler {
-	return func(r *request) error {
-		var patch T
-		body, err := io.ReadAll(r.Body)
-		if err == nil {
-			body, err = text.Decode(body)
-		}
-		if err != nil {
-			return unreadable(err)
-		}
-		if err := decodeFields(body, &patch); err != nil {
-			return err
-		}
-		return serve(r, patch)
-	}
-}
-
-// decodeFields decodes key by key, so that each fault names its field and no key is dropped in silence.
-func decodeFields(body []byte, into any) error {
-	decoder := json.NewDecoder(bytes.NewReader(body))
-	if open, _ := decoder.Token(); open != json.Delim('{') || !json.Valid(body) || !utf8.Valid(body) {
-		return fault.Invalid.Errorf("the body must be one JSON object, in UTF-8")
-	}
-	fields, seen := map[string]any{}, map[string]bool{}
-	for field, value := range reflect.ValueOf(into).Elem().Fields() {
-		fields[field.Tag.Get("json")] = value.Addr().Interface()
-	}
-	for decoder.More() {
-		next, _ := decoder.Token() // the body is valid, so this is a key
-		key, _ := next.(string)
-		switch {
-		case fields[key] == nil:
-			return invalidField(text.Clip(key, 80), "there is no such field to set", "use "+strings.Join(slices.Sorted(maps.Keys(fields)), ", "))
-		case seen[key]:
-			return invalidField(key, "it is given twice", "give it once")
-		}
-		seen[key] = true
-		if err := decoder.Decode(fields[key]); err != nil {
-			return invalidField(key, "its value has the wrong type", "see /api/openapi.json")
-		}
-	}
-	return nil
 }
 
 type apiError struct {

@@ -105,7 +105,7 @@ func (s *Server) showBoard(r *request, trouble error) error {
 	if b.Feed, err = ledger.Collect(view.LatestEntries(), feedLength); err != nil {
 		return err
 	}
-	return s.render(r, page{Template: "board", Title: "Board", Section: "board", Trouble: trouble, Data: b})
+	return s.render(r, screen{Template: "board", Title: "Board", Section: "board", Trouble: trouble, Data: b})
 }
 
 func (s *Server) answer(r *request) error {
@@ -127,6 +127,11 @@ func (r *request) number(name string) (int64, error) {
 	return int64(n), nil
 }
 
+type activityView struct {
+	Feed  []journal.Entry
+	Older int64 // the entry with which the next page starts, if there is one
+}
+
 func (s *Server) activity(r *request) error {
 	from, fromErr := r.number("from")
 	view, viewErr := s.state.View()
@@ -146,10 +151,13 @@ func (s *Server) activity(r *request) error {
 	if err != nil {
 		return err
 	}
-	return s.render(r, page{Template: "activity", Title: "Activity", Section: "board", Data: struct {
-		Feed  []journal.Entry
-		Older int64
-	}{entries, max(0, from-pageLength)}})
+	return s.render(r, screen{Template: "activity", Title: "Activity", Section: "board", Data: activityView{entries, max(0, from-pageLength)}})
+}
+
+type ticketsView struct {
+	column
+	Queues []queue
+	Next   int64 // how many the next page skips, if there is one
 }
 
 func (s *Server) tickets(r *request) error {
@@ -162,11 +170,7 @@ func (s *Server) tickets(r *request) error {
 	if err := cmp.Or(skipErr, viewErr); err != nil {
 		return err
 	}
-	list := struct {
-		column
-		Queues []queue
-		Next   int64
-	}{column: column{queue: queues[at]}, Queues: queues}
+	list := ticketsView{column: column{queue: queues[at]}, Queues: queues}
 	for row, err := range view.SummariesJSON(queues[at].queue) {
 		if err != nil {
 			return err
@@ -184,5 +188,5 @@ func (s *Server) tickets(r *request) error {
 		}
 		list.Tickets = append(list.Tickets, summary)
 	}
-	return s.render(r, page{Template: "tickets", Title: "Tickets", Section: "board", Data: list})
+	return s.render(r, screen{Template: "tickets", Title: "Tickets", Section: "board", Data: list})
 }

@@ -27,11 +27,13 @@ type group struct {
 // card is one entry of numbers.json, with its reading.
 type card struct {
 	audit.Shown
-	Help   string
-	Value  *float64
-	Suffix string
-	At     time.Time
-	Goal   string
+	Help  string
+	Value *float64
+	// Partial is set if the value leaves out what is unknown.
+	Partial bool
+	Suffix  string
+	At      time.Time
+	Goal    string
 	// Verdict is the tone of the goal: met, missed or unknown.
 	Verdict string
 	Chart   *chart
@@ -67,13 +69,13 @@ func (s *Server) numbers(r *request) error {
 		}
 		v.Groups[at].Cards = append(v.Groups[at].Cards, c)
 	}
-	return s.render(r, page{Template: "numbers", Title: "Numbers", Section: "numbers", Trouble: cmp.Or(faults.Err(), probesErr), Data: v})
+	return s.render(r, screen{Template: "numbers", Title: "Numbers", Section: "numbers", Trouble: cmp.Or(faults.Err(), probesErr), Data: v})
 }
 
 func cardOf(shown audit.Shown, report audit.Report) (c card, err error) {
 	reading := report.Number(shown.Name).Only(shown.Labels...)
 	definition, _ := audit.Define(shown.Name)
-	c = card{Shown: shown, Help: definition.Help, Value: reading.Value, At: reading.At, Verdict: calm}
+	c = card{Shown: shown, Help: definition.Help, Value: reading.Value, Partial: reading.Partial, At: reading.At, Verdict: calm}
 	if !audit.IsMeasure(shown.Unit) {
 		c.Suffix = shown.Unit
 	}

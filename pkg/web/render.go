@@ -4,37 +4,49 @@ import (
 	"bytes"
 	"embed"
 	"fmt"
-	"html/template"
 	"io/fs"
 	"net/http"
 	"path"
+	"slices"
 	"strings"
 	"sync"
 	"time"
 	"unicode"
 	"unicode/utf8"
 
+	// This is html/template without calls of methods, for whose sake the linker would keep every method of the program.
+	template "github.com/DataDog/datadog-agent/pkg/template/html"
 	"github.com/yuin/goldmark"
 	"github.com/yuin/goldmark/parser"
 	"github.com/yuin/goldmark/util"
 
+	"gitrig/pkg/attention"
 	"gitrig/pkg/audit"
 	"gitrig/pkg/clock"
 	"gitrig/pkg/environment"
 	"gitrig/pkg/git"
+	"gitrig/pkg/landing"
 	"gitrig/pkg/question"
 	"gitrig/pkg/text"
+	"gitrig/pkg/ticket"
 )
 
 //go:embed templates static
 var assets embed.FS
 
+// functions is all that a template can call.
+func functions() template.FuncMap {
+	return template.FuncMap{
+		"stamp": stamp, "line": text.Line, "safe": text.Safe, "prose": prose, "markdown": markdown, "icon": icon,
+		"short": git.Short, "count": text.Count, "format": audit.Format, "event": eventOf, "reveal": question.Reveal, "join": strings.Join,
+		"has": slices.Contains[[]string], "never": time.Time.IsZero, "answerable": attention.Item.Answerable,
+		"doing": landing.Status.Doing, "where": ticket.Summary.Where, "outcome": (*landing.GateRun).Outcome, "field": editor.field, "usersOf": settingsView.usersOf,
+	}
+}
+
 // pages holds each template under templates/, joined with the layout and the parts that they share.
 var pages = sync.OnceValue(func() map[string]*template.Template {
-	shared := template.Must(template.New("layout.html").Funcs(template.FuncMap{
-		"ago": ago, "stamp": stamp, "line": text.Line, "safe": text.Safe, "prose": prose, "markdown": markdown, "icon": icon,
-		"short": git.Short, "count": text.Count, "format": audit.Format, "event": eventOf, "reveal": question.Reveal, "join": strings.Join,
-	}).ParseFS(assets, "templates/shared/*.html"))
+	shared := template.Must(template.New("layout.html").Funcs(functions()).ParseFS(assets, "templates/shared/*.html"))
 	parsed := map[string]*template.Template{}
 	names, _ := fs.Glob(assets, "templates/*.html")
 	for _, name := range names {
@@ -43,8 +55,8 @@ var pages = sync.OnceValue(func() map[string]*template.Template {
 	return parsed
 })
 
-// page is what the layout shows around a template's own data.
-type page struct {
+// screen is what the layout shows around a template's own data.
+type screen struct {
 	Template, Title, Section string
 	// Trouble is why what the user asked for was not done. It also sets the status.
 	Trouble error
@@ -64,7 +76,7 @@ var confirmations = map[string]string{
 	"installed": "Installed.",
 }
 
-func (s *Server) render(r *request, p page) error {
+func (s *Server) render(r *request, p screen) error {
 	p.Rig, p.User, p.IsOperator, p.Done = s.home.Name, r.grant.User, r.isOperator(), confirmations[r.URL.Query().Get("done")]
 	var out bytes.Buffer
 	if err := pages()[p.Template].Execute(&out, p); err != nil {
@@ -79,7 +91,7 @@ func (s *Server) render(r *request, p page) error {
 func (s *Server) fail(r *request, err error) {
 	if isForPrograms(r.Request) {
 		_ = writeJSON(r.reply, statusOf(err), apiError{Error: err.Error(), Problems: environment.ProblemsOf(err)})
-	} else if s.render(r, page{Template: "error", Title: http.StatusText(statusOf(err)), Trouble: err}) != nil {
+	} else if s.render(r, screen{Template: "error", Title: http.StatusText(statusOf(err)), Trouble: err}) != nil {
 		http.Error(r.reply, err.Error(), statusOf(err))
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"net"
 	"net/http"
 	"net/netip"
+	"os"
 	"strconv"
 	"sync"
 	"syscall"
@@ -17,6 +18,7 @@ import (
 	"gitrig/pkg/fault"
 	"gitrig/pkg/home"
 	"gitrig/pkg/ledger"
+	"gitrig/pkg/page"
 	"gitrig/pkg/token"
 )
 
@@ -52,7 +54,7 @@ func Listen(h home.Rig, address string) (*Server, error) {
 	}
 	// A second rig goes back to the port that it had, so that its bookmarks and sign-ins outlast a restart.
 	var listener net.Listener
-	for _, port := range []string{port, lastRecord(h).port(), "0"} {
+	for _, port := range []string{port, page.LastPort(h), "0"} {
 		if listener, err = net.Listen("tcp", net.JoinHostPort(host, port)); !errors.Is(err, syscall.EADDRINUSE) {
 			break
 		}
@@ -83,6 +85,27 @@ func SignInLink(h home.Rig, address, user string) (string, error) {
 
 // Serve serves until ctx ends or the rig is deleted.
 func (s *Server) Serve(ctx context.Context) error { return s.serveWhile(ctx, s.home.Exists) }
+
+// ServeInBackground serves as the rig's page. When the rig's binary is replaced, as by an upgrade, the new one takes over.
+func (s *Server) ServeInBackground(ctx context.Context) error {
+	started, err := os.Stat(s.home.Binary())
+	if err == nil {
+		err = page.Become(s.home, s.Address())
+	}
+	if err != nil {
+		return err
+	}
+	replaced := false
+	err = s.serveWhile(ctx, func() bool {
+		binary, err := os.Stat(s.home.Binary())
+		replaced = err == nil && !os.SameFile(started, binary)
+		return s.home.Exists() && !replaced
+	})
+	if err != nil || !replaced || ctx.Err() != nil {
+		return err
+	}
+	return page.HandOver(s.home, s.bound.String())
+}
 
 func (s *Server) serveWhile(ctx context.Context, wanted func() bool) error {
 	server := &http.Server{

@@ -37,8 +37,8 @@ type seatRow struct {
 	Differs bool
 }
 
-// UsersOf names the seats that have an environment.
-func (v settingsView) UsersOf(e environment.Environment) (names []string) {
+// usersOf names the seats that have an environment.
+func (v settingsView) usersOf(e environment.Environment) (names []string) {
 	for _, row := range v.Seats {
 		names = append(names, e.Users([]rig.Seat{row.Seat})...)
 	}
@@ -63,7 +63,7 @@ func (s *Server) showSettings(r *request, template, title string, trouble error)
 			v.Seats = append(v.Seats, row)
 		}
 	}
-	return s.render(r, page{Template: template, Title: title, Section: "settings", Trouble: cmp.Or(trouble, listErr, devErr, liveErr, pendingErr), Data: v})
+	return s.render(r, screen{Template: template, Title: title, Section: "settings", Trouble: cmp.Or(trouble, listErr, devErr, liveErr, pendingErr), Data: v})
 }
 
 func (s *Server) environmentList(r *request) error {
@@ -133,8 +133,8 @@ type fieldProblem struct {
 	Line int
 }
 
-// Field returns the form's entry for a JSON key.
-func (e editor) Field(name string) field {
+// field returns the form's entry for a JSON key.
+func (e editor) field(name string) field {
 	f := field{Name: name, Value: strings.Join(map[string][]string{
 		"name": {e.Name}, "slug": {e.Slug}, "description": {e.Description}, "pipPackages": e.PipPackages,
 		"npmPackages": e.NpmPackages, "allowedHosts": e.AllowedHosts, "allowedLocal": e.AllowedLocal,
@@ -148,16 +148,9 @@ func (e editor) Field(name string) field {
 	return f
 }
 
-// Lists reports whether the environment lists a project.
-func (e editor) Lists(project string) bool { return slices.Contains(e.Projects, project) }
-
 func (s *Server) showEditor(r *request, e editor, trouble error) error {
-	e.AllProjects = slices.Clone(e.Projects)
-	if dev, err := maintain.LoadDev(s.home); err == nil {
-		e.AllProjects = append(e.AllProjects, dev.ProjectNames()...)
-	}
-	slices.Sort(e.AllProjects)
-	e.AllProjects, e.problems = slices.Compact(e.AllProjects), environment.ProblemsOf(trouble)
+	e.AllProjects, _ = s.offeredProjects(&e.Environment) // the lists of Settings show a fault in DEV
+	e.problems = environment.ProblemsOf(trouble)
 	switch {
 	case errors.Is(trouble, environment.ErrTaken):
 		e.problems = environment.Problems{{Field: "slug", Cause: "another of your environments has this slug", Suggestion: "choose another name or slug"}}
@@ -169,7 +162,7 @@ func (s *Server) showEditor(r *request, e editor, trouble error) error {
 	if e.ID != "" {
 		title = "Edit environment"
 	}
-	return s.render(r, page{Template: "editor", Title: title, Section: "settings", Trouble: trouble, Data: e})
+	return s.render(r, screen{Template: "editor", Title: title, Section: "settings", Trouble: trouble, Data: e})
 }
 
 func (s *Server) environmentEditor(r *request) error {

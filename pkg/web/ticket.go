@@ -42,7 +42,7 @@ func (s *Server) ticket(r *request) error {
 	if err != nil {
 		return err
 	}
-	v := ticketView{Ticket: t, Earlier: max(0, len(t.Journal)-maxTimeline), Tokens: map[string]*float64{}}
+	v := ticketView{Ticket: t, Earlier: max(0, len(t.Journal)-maxTimeline)}
 	if v.Timeline, err = ledger.Collect(view.Entries(slices.Values(t.Journal[v.Earlier:])), 0); err != nil {
 		return err
 	}
@@ -55,11 +55,10 @@ func (s *Server) ticket(r *request) error {
 		v.Log = text.Safe(ansi.Strip(landing.EndOfLog(v.Gate.Log, maxLog)))
 	}
 	v.Diff = s.diffOf(r.Context(), view, t)
-	spent, err := withNumbers(s, r, func(numbers *audit.Store) (map[string]int64, error) { return numbers.TicketTokens(r.Context(), t.ID) })
-	for seat, tokens := range spent {
-		v.Tokens[seat] = new(float64(tokens))
-	}
-	return s.render(r, page{Template: "ticket", Title: text.Line(t.Title), Section: "board", Trouble: err, Data: v})
+	v.Tokens, err = withNumbers(s, r, func(numbers *audit.Store) (map[string]*float64, error) {
+		return numbers.TicketTokens(r.Context(), t.ID)
+	})
+	return s.render(r, screen{Template: "ticket", Title: text.Line(t.Title), Section: "board", Trouble: err, Data: v})
 }
 
 type diff struct {

@@ -128,6 +128,7 @@ func (c client) create(body string) string {
 func TestEveryFieldReachesTheFile(t *testing.T) {
 	t.Parallel()
 	c := newSite(t).serve("127.0.0.1:0").client()
+	c.sh(`cd shop; printf 'projects:\n  shop: {repo: %s, gate: "true"}\n  till: {repo: %s, gate: "true"}\n' "$1" "$1" >gitrig.yaml; git commit -qam Till`, filepath.Join(c.dir, "shop.git"))
 	first := object{
 		"name": "First <one>", "slug": "first", "description": "Two\nlines", "pipPackages": []any{"requests>=2"}, "npmPackages": []any{"left-pad@1"},
 		"networkingMode": "limited", "allowedHosts": []any{"a.example.com"}, "allowedLocal": []any{"127.0.0.1:5432"},
@@ -143,7 +144,9 @@ func TestEveryFieldReachesTheFile(t *testing.T) {
 		settable = append(settable, field.Tag.Get("json"))
 	}
 	slices.Sort(settable)
-	for _, keyed := range []object{first, second, c.at(c.spec, "components", "schemas", "EnvironmentPatch", "properties")} {
+	described := maps.Clone(c.at(c.spec, "components", "schemas", "EnvironmentPatch", "properties"))
+	maps.DeleteFunc(described, func(_ string, schema any) bool { return c.at(schema)["readOnly"] == true })
+	for _, keyed := range []object{first, second, described} {
 		if keys := slices.Sorted(maps.Keys(keyed)); !slices.Equal(keys, settable) {
 			t.Fatalf("%v are not the fields of a patch, %v", keys, settable)
 		}
@@ -196,6 +199,7 @@ func TestEachAnswerOfTheAPI(t *testing.T) {
 
 	for body, field := range map[string]string{
 		`{"name": "X", "colour": 1}`: "colour", `{"name": "X", "id": "mine"}`: "id", `{"name": "X", "Name": "Y"}`: "Name", `{"name": "X", "name": "Y"}`: "name",
+		`{"name": "X", "projects": ["shop", "shpo"]}`: "projects", `{"name": "X", "owner": "ada"}`: "owner",
 		`{"name": 7}`: "name", `{"name": null}`: "name", `{"name": "X", "pipPackages": "rich"}`: "pipPackages", `{"name": "X", "status": "live"}`: "status",
 		`{"name": "X", "npmPackages": ["zod; true"]}`: "npmPackages", `{"name": "` + strings.Repeat("x", 121) + `"}`: "name",
 		``: "", `null`: "", `[]`: "", `{"name": "X"} {}`: "", `{"name": `: "", "{\"name\": \"\xff\"}": "", `{"name": ` + strings.Repeat("[", 100_000): "",
@@ -270,6 +274,31 @@ func TestEachAnswerOfTheAPI(t *testing.T) {
 			}
 		}
 	}
+}
+
+func TestAnObjectGoesBackAsItWasRead(t *testing.T) {
+	t.Parallel()
+	c := newSite(t).serve("127.0.0.1:0").client()
+	// The command line can list a project that is yet to come, and the API lets it stay.
+	c.sh("gitrig env create Web --project shop --project later; gitrig env publish web")
+	id := reply{body: c.sh("gitrig env show web --json")}.object()["id"].(string)
+	with := func(from reply, key string, value any) string {
+		changed := from.object()
+		changed[key] = value
+		return string(must(json.Marshal(changed)))
+	}
+	first, head := c.call(200, read, id, ""), c.sh("git -C shop rev-parse HEAD")
+	if c.call(200, update, id, first.body).body != first.body || c.sh("git -C shop rev-parse HEAD") != head {
+		t.Error("sending it back unchanged changed it")
+	}
+	c.write("clock", "1m")
+	c.contains(c.call(200, update, id, with(first, "description", "Mine")).body, `"Mine"`)
+	c.contains(c.call(409, update, id, with(first, "name", "Late")).body, "changed since you read it")
+	c.contains(c.call(400, update, id, with(c.call(200, read, id, ""), "createdAt", "2001-01-01T00:00:00Z")).body, `"field": "createdAt"`)
+
+	seat := c.call(200, patchSeat, "build-claude", with(c.call(200, patchSeat, "build-claude", `{}`), "environmentId", id))
+	c.contains(seat.body, `"environment": "web"`)
+	c.contains(c.call(400, patchSeat, "build-claude", with(seat, "environment", "other")).body, `"field": "environment"`)
 }
 
 func TestRacingCreatesGetOneSlug(t *testing.T) {

@@ -49,7 +49,7 @@ func TestThePagesOfARealRun(t *testing.T) {
 		"/activity":           {"Filed", "Rejected", "Gate ran", "Rig started"},
 		"/tickets?queue=done": {"&lt;script&gt;"},
 		"/tickets/" + id: {"&lt;script&gt;", "<strong>bold</strong>", "&lt;b&gt;bold&lt;/b&gt;", "&lt;div&gt;a block", "It needs a &lt;test&gt;.", "approved",
-			`<span class="added">&#43;-- &lt;i&gt;fixed&lt;/i&gt;</span>`, "&lt;b&gt;12 tests&lt;/b&gt; passed", "Submitted"},
+			`<span class="added">&#43;-- &lt;i&gt;fixed&lt;/i&gt;</span>`, "&lt;b&gt;12 tests&lt;/b&gt; passed", "Submitted", `unknown <span class="muted">build-a`},
 		"/numbers":               {"Tickets landed", `class="fill c0"`, "met</span> target ≤ 2"},
 		"/numbers?range=1y":      {`class="gap"`},
 		"/numbers.csv":           {"time,name,label,unit,value,p90,count\n", ",tickets_landed,,tickets,1,,1\n"},

@@ -18,7 +18,7 @@ import (
 	"gitrig/testscripts/harness"
 )
 
-func TestScripts(t *testing.T) { harness.Run(t, harness.Verbs{"get": get}) }
+func TestScripts(t *testing.T) { harness.Run(t, harness.Verbs{"get": get, "answers": answers}) }
 
 // site is a rig named shop, in a scratch HOME.
 type site struct {
@@ -133,7 +133,7 @@ func (s *site) expect(status int, call, body string, headers ...string) reply {
 	method, path, _ := strings.Cut(call, " ")
 	got, err := send(method, s.address+path, body, headers...)
 	if s.check(err); got.status != status {
-		s.Fatalf("%s %.200s: status %d, want %d\n%.3000s", call, body, got.status, status, got.body)
+		s.Fatalf("%s %.200s: status %d, want %d\n%.3000s", call, body, got.status, status, mainOf(got.body))
 	}
 	return got
 }
@@ -147,7 +147,10 @@ func (s *site) contains(text string, parts ...string) {
 	s.Helper()
 	for _, part := range parts {
 		if !strings.Contains(text, part) {
-			s.Fatalf("%q is missing from:\n%s", part, text[max(0, strings.Index(text, "<main")):])
+			s.Fatalf("%q is missing from:\n%s", part, mainOf(text))
 		}
 	}
 }
+
+// mainOf leaves out what every page starts with.
+func mainOf(page string) string { return page[max(0, strings.Index(page, "<main")):] }

@@ -57,8 +57,8 @@ type Environment struct {
 	UpdatedAt              time.Time `json:"updatedAt,omitzero" yaml:"updatedAt,omitempty"`
 }
 
-// defaults is what a new environment has before any field is given, and what a cleared field returns to.
-func defaults() Environment {
+// Blank is what a new environment has before any field is given, and what a cleared field returns to.
+func Blank() Environment {
 	return Environment{NetworkingMode: Unrestricted, Status: Draft, AllowPackageManagers: true, AvailableInAllProjects: true}
 }
 

@@ -48,7 +48,7 @@ func ForSeat(r *rig.Rig, seat rig.Seat) (Environment, error) {
 
 // read returns what could be read, which always has its id, owner and slug. A file written by hand needs only a name.
 func read(dir, owner, slug string) (Environment, rig.Faults) {
-	typed := defaults()
+	typed := Blank()
 	typed.ID = uuid.NewSHA1(uuid.NameSpaceURL, []byte(Path(owner, slug))).String()
 	typed.Owner, typed.Slug = owner, slug
 	doc := rig.ReadFile(dir, Path(owner, slug), &typed)

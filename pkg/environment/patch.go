@@ -50,7 +50,7 @@ type Patch struct {
 
 // New returns an owner's new environment: a draft, unless the patch says otherwise.
 func New(owner string, p Patch, now time.Time) (Environment, error) {
-	e := defaults()
+	e := Blank()
 	e.ID, e.Owner, e.CreatedAt = uuid.NewString(), owner, now.Truncate(time.Second)
 	return e.Apply(p, now)
 }
@@ -58,7 +58,7 @@ func New(owner string, p Patch, now time.Time) (Environment, error) {
 // Apply returns the environment with the patch's fields, checked and in their stored form.
 // UpdatedAt moves only if something else did.
 func (e Environment) Apply(p Patch, now time.Time) (Environment, error) {
-	next, cleared := e, defaults()
+	next, cleared := e, Blank()
 	p.Name.apply(&next.Name, "")
 	p.Slug.apply(&next.Slug, "")
 	p.Description.apply(&next.Description, "")

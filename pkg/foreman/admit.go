@@ -15,7 +15,7 @@ type Work int
 // The kinds of work.
 const (
 	Start  Work = iota // a ticket that no one has begun
-	Finish             // a review, a fix, a conflict or a reminder
+	Finish             // a review, a fix, a conflict, a reminder or a ticket of priority 0
 	Mail               // from a seat or a watchdog
 	Asked              // the operator's own message: the reserve is theirs to spend
 )
@@ -31,10 +31,19 @@ func UsualWork(t rig.SeatType) Work {
 	return Mail
 }
 
+// WorkToBegin is the kind of work that a ticket from the ready queue is. One of priority 0 is not paced, as all
+// others may wait for it: the repair of a red target is one.
+func WorkToBegin(t ticket.Summary) Work {
+	if t.Priority == 0 {
+		return Finish
+	}
+	return Start
+}
+
 // WorkOn is the kind of work that a ticket's next turn is.
 func WorkOn(t ticket.Summary) Work {
 	if t.State != ticket.Review && t.Told == 0 && t.Returned == "" {
-		return Start
+		return WorkToBegin(t)
 	}
 	return Finish
 }
@@ -127,6 +136,9 @@ func (s *Situation) AdmitAny() Decision {
 	}
 	if holds == nil {
 		return s.Admit(rig.Seat{}, Start)
+	}
+	if slices.ContainsFunc(holds, func(d Decision) bool { return !d.Cause.NeedsOperator() }) {
+		holds = slices.DeleteFunc(holds, func(d Decision) bool { return d.Cause.NeedsOperator() })
 	}
 	return slices.MinFunc(holds, func(a, b Decision) int { return a.Until.Compare(b.Until) })
 }

@@ -1,5 +1,5 @@
-// Package foreman decides, from readings and limits alone, whether a seat may start a turn, and what to do about
-// one that fails. It reads no clock and no file.
+// Package foreman decides, from readings and limits alone, whether a seat may start a turn, what to do about one
+// that fails, and when a watchdog wakes one. It reads no clock, and no file but the watchdogs'.
 package foreman
 
 import (

@@ -50,7 +50,7 @@ type Seat struct {
 	ContextWindow *int64 `json:"context_window"`
 }
 
-// Tokens is the use that the ceilings count: input that was not read from cache, and output.
+// Tokens is the use that the ceilings count, as provider.Tokens weighs it.
 type Tokens struct {
 	Today      int64            `json:"today"`
 	DayCeiling int64            `json:"day_ceiling"`

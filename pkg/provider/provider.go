@@ -132,7 +132,7 @@ type Gauges struct {
 	Billing       string `json:"billing,omitempty"` // "subscription", "api-key" or "custom"
 	ContextTokens int64  `json:"context_tokens,omitempty"`
 	ContextWindow int64  `json:"context_window,omitempty"`
-	// Tokens counts input that was not read from cache, and output, since this launch. Each response counts once.
+	// Tokens is the use since this launch, as [Tokens] weighs it. Each response counts once.
 	Tokens  int64    `json:"tokens,omitempty"`
 	Windows []Window `json:"windows,omitempty"`
 }

@@ -7,9 +7,12 @@ import "time"
 type Response struct {
 	ID string
 	At time.Time
-	// Tokens counts input that was not read from cache, and output.
+	// Tokens is its use, as [Tokens] weighs it.
 	Tokens int64
 }
+
+// Tokens is the one measure of use: input and output, with the input that was read from cache at a tenth, as it is priced.
+func Tokens(uncached, cached, output int64) int64 { return uncached + cached/10 + output }
 
 // Cursor is what a transcript's earlier lines say about the next. It starts as the zero value.
 type Cursor struct {

@@ -54,7 +54,7 @@ func DefaultLimits() Limits {
 	return Limits{
 		Reserve: 10, Pace: true, Burst: 20, Stagger: 10 * time.Second,
 		Host: true, Load: 2, MemoryMB: 300, DiskMB: 500,
-		TicketTokens: 5_000_000, DayTokens: 50_000_000, MeteredTokens: 10_000_000,
+		TicketTokens: 15_000_000, DayTokens: 150_000_000, MeteredTokens: 10_000_000,
 		Reviews: 4, Rounds: 3, Attempts: 6, Reminders: 3, FreshTokens: 80_000,
 	}
 }

@@ -48,12 +48,14 @@ func (p *pass) assign() error {
 		if err != nil {
 			return err
 		}
+		a.turnTo(foreman.WorkToBegin(t))
 		if looked++; looked > lookAhead || len(a.waits) >= explained && !a.anyFree(rig.Builder) {
 			a.wanted[rig.Builder] = true
 			break
 		}
 		a.offer(t)
 	}
+	a.turnTo(foreman.Start)
 	a.blame()
 	for _, d := range a.desks {
 		p.seats[d.Name].Away, p.seats[d.Name].Tight = d.Away, d.Tight
@@ -102,6 +104,14 @@ func (a *assignment) survey(work foreman.Work) {
 		if a.given[d.Name] {
 			a.desks[i].Load++
 		}
+	}
+}
+
+// turnTo goes on to another kind of work.
+func (a *assignment) turnTo(work foreman.Work) {
+	if work != a.work {
+		a.blame()
+		a.survey(work)
 	}
 }
 

@@ -180,7 +180,7 @@ func (p *pass) moveWork(s *occupant) (moved bool) {
 			continue
 		}
 		// A ticket that leaves a builder goes back to the queue, and so must be admitted as a new one.
-		desks, _ := p.desks(foreman.Start, p.foreman.situation)
+		desks, _ := p.desks(foreman.WorkToBegin(t), p.foreman.situation)
 		desks = seat.Admitted(p.home, p.live, desks, t.Project)
 		other := desk.Choose(desk.RoleFor(t), t, desks).Seat
 		if other != s.name && slices.ContainsFunc(desks, func(d desk.Desk) bool { return d.Name == other && !d.Away }) {

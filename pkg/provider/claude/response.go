@@ -12,7 +12,7 @@ const Transcripts = "claude/projects"
 
 func (r row) tokens() int64 {
 	usage := r.Message.Usage
-	return usage.Input + usage.CacheWrite + usage.Output
+	return provider.Tokens(usage.Input+usage.CacheWrite, usage.CacheRead, usage.Output)
 }
 
 // ReadResponse returns the response that a line of a transcript records, if it records one.

@@ -32,6 +32,7 @@ type row struct {
 		Usage struct {
 			Input      int64 `json:"input_tokens"`
 			CacheWrite int64 `json:"cache_creation_input_tokens"`
+			CacheRead  int64 `json:"cache_read_input_tokens"`
 			Output     int64 `json:"output_tokens"`
 		} `json:"usage"`
 	} `json:"message"`

@@ -24,7 +24,7 @@ func TestEachResponseCountsOnceAtItsLargest(t *testing.T) {
 		unwritten, largest := make([]string, len(paths)), map[int]int64{}
 		for range rapid.IntRange(0, 8).Draw(t, "rows") {
 			id, output := rapid.IntRange(0, 3).Draw(t, "id"), rapid.Int64Range(0, 99).Draw(t, "output")
-			largest[id] = max(largest[id], 110+output)
+			largest[id] = max(largest[id], 610+output)
 			unwritten[rapid.IntRange(0, 1).Draw(t, "file")] += fmt.Sprintf(`{"message":{"id":"m%d","usage":{"input_tokens":100,`+
 				`"cache_creation_input_tokens":10,"cache_read_input_tokens":5000,"output_tokens":%d}}}`+"\nnot \"usage\" JSON\n", id, output)
 		}

@@ -146,7 +146,7 @@ func (s *session) readUsage(p params) {
 	usage, thread, gauges := p.TokenUsage, s.activity(p.ThreadID), &s.Status.Gauges
 	// A resumed thread repeats its last usage while it is idle.
 	if thread.active && usage.Total.TotalTokens != thread.tokens {
-		gauges.Tokens += usage.Last.InputTokens - usage.Last.CachedInputTokens + usage.Last.OutputTokens
+		gauges.Tokens += provider.Tokens(usage.Last.InputTokens-usage.Last.CachedInputTokens, usage.Last.CachedInputTokens, usage.Last.OutputTokens)
 		if s.inTurn {
 			s.refused = false
 		}

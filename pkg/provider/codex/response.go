@@ -45,6 +45,6 @@ func ReadResponse(line []byte, cursor *provider.Cursor) (provider.Response, bool
 	}
 	cursor.Total = payload.Info.Session.Total
 	last := payload.Info.Last
-	response := provider.Response{ID: fmt.Sprintf("%s/%d", cursor.Turn, cursor.Total), At: event.Timestamp, Tokens: last.Input - last.Cached + last.Output}
+	response := provider.Response{ID: fmt.Sprintf("%s/%d", cursor.Turn, cursor.Total), At: event.Timestamp, Tokens: provider.Tokens(last.Input-last.Cached, last.Cached, last.Output)}
 	return response, response.Tokens > 0
 }

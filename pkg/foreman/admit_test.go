@@ -320,3 +320,12 @@ func TestATurnThatOverrunsIsHaltedOnceAndThenOwedAWakeUp(t *testing.T) {
 		t.Error("want it owed a wake-up")
 	}
 }
+
+func TestAHoldThatLiftsByItselfIsNamedBeforeOneThatNeedsTheOperator(t *testing.T) {
+	f := newFloor()
+	f.report(0, provider.Status{State: provider.LoggedOut})
+	f.limit(codexSeat, provider.Spent, f.Now.Add(time.Hour))
+	if d := f.AdmitAny(); d.Cause != Spent {
+		t.Errorf("got %s", d)
+	}
+}

@@ -22,6 +22,7 @@ const WatchdogsDir = "watchdogs"
 const (
 	maxWatchdogs    = 100
 	shortestEvery   = 10 * time.Second
+	maxTimes        = 24 // of day
 	maxMessageChars = 4000
 	maxFindings     = 20 // in one message
 	maxFindingChars = 2000
@@ -57,6 +58,10 @@ type Watchdog struct {
 	Seat string `json:"seat"`
 	// Every is the time between looks.
 	Every time.Duration `json:"every"`
+	// At is for one that looks at times of day instead, such as "08:00, 17:30". It reports all that it finds each
+	// time, and with nothing to look for it sends its message alone.
+	At    string `json:"at"`
+	times []time.Time
 	// It has either a condition, or a command whose output is what there is to report.
 	When    Condition `json:"when"`
 	Command string    `json:"command"`
@@ -109,18 +114,43 @@ func (w *Watchdog) check(at rig.Place, r *rig.Rig) {
 	} else if seat.Provider == rig.Shell {
 		at.At("seat").Faultf("%s is a terminal, which takes no mail: name another seat", w.Seat)
 	}
-	if w.Every < shortestEvery {
-		at.At("every").Faultf("give the time between looks, at least %s, such as 5m", shortestEvery)
-	}
-	if w.Repeat != 0 && w.Repeat < w.Every {
-		at.At("repeat").Faultf("found %s: write a time no shorter than `every`, or leave it out to report each thing once", w.Repeat)
-	}
-	if at.At("when").Present() == (w.Command != "") {
+	w.checkSchedule(at)
+	if condition := at.At("when").Present(); condition == (w.Command != "") && (condition || w.At == "") {
 		at.At("when").Faultf("give either `when` (%s) or `command`, and not both", strings.Join(w.When.Choices(), ", "))
 	}
 	if w.Message == "" || text.Clip(w.Message, maxMessageChars) != w.Message {
 		at.At("message").Faultf("say what the seat should do, in at most %d characters", maxMessageChars)
 	}
+}
+
+func (w *Watchdog) checkSchedule(at rig.Place) {
+	var err error
+	switch w.times, err = parseTimes(w.At); {
+	case w.At == "" && w.Every < shortestEvery:
+		at.At("every").Faultf("give the time between looks, at least %s, such as 5m; or give times of day in `at`", shortestEvery)
+	case w.At == "" && w.Repeat != 0 && w.Repeat < w.Every:
+		at.At("repeat").Faultf("found %s: write a time no shorter than `every`, or leave it out to report each thing once", w.Repeat)
+	case w.At == "":
+	case err != nil:
+		at.At("at").Faultf("%v", err)
+	case w.Every != 0 || w.Repeat != 0:
+		at.At("at").Faultf("a watchdog with times of day looks and reports at each: remove `every` and `repeat`")
+	}
+}
+
+// parseTimes reads times of day that have commas or spaces between them.
+func parseTimes(typed string) (times []time.Time, err error) {
+	for word := range strings.FieldsSeq(strings.ReplaceAll(typed, ",", " ")) {
+		t, err := time.Parse("15:04", word)
+		if err != nil {
+			return nil, fmt.Errorf("%q is not a time on a 24-hour clock: write it like 08:00, 17:30", text.Clip(word, 20))
+		}
+		times = append(times, t)
+	}
+	if len(times) == 0 || len(times) > maxTimes {
+		return nil, fmt.Errorf("give from 1 to %d times of day, such as 08:00, 17:30", maxTimes)
+	}
+	return times, nil
 }
 
 // Wakes returns the seat that the watchdog wakes. Without one it lies dormant.
@@ -157,14 +187,33 @@ type Report struct {
 
 // Due reports whether it is time to look again. However long the machine slept, that is once. A watchdog that has
 // news at every look, as when its command prints the time, looks ever less often, since each costs a model's turn.
-func (w Watchdog) Due(watch Watch, now time.Time) bool {
-	gap := Backoff(watch.Streak-maxReports+1, w.Every, max(w.Every, longestGap))
-	return now.Sub(watch.Looked) >= gap || now.Before(watch.Looked)
+// Times of day are in now's zone, and count from when the watchdog is first asked.
+func (w Watchdog) Due(watch *Watch, now time.Time) bool {
+	if w.times == nil {
+		return now.Sub(watch.Looked) >= Backoff(watch.Streak-maxReports+1, w.Every, max(w.Every, longestGap)) || now.Before(watch.Looked)
+	}
+	if watch.Looked.IsZero() || now.Before(watch.Looked) {
+		watch.Looked = now
+	}
+	year, month, date := now.Date()
+	return slices.ContainsFunc(w.times, func(t time.Time) bool {
+		last := time.Date(year, month, date, t.Hour(), t.Minute(), 0, 0, now.Location())
+		if last.After(now) {
+			last = time.Date(year, month, date-1, t.Hour(), t.Minute(), 0, 0, now.Location())
+		}
+		return last.After(watch.Looked)
+	})
 }
 
 // Bark returns the message for what a look has found, or "" if there is nothing new, and the watch to keep once it is sent.
 func (w Watchdog) Bark(watch Watch, found []Finding, now time.Time) (string, Watch) {
+	if w.When == "" && w.Command == "" && w.times != nil {
+		return w.Message + "\n", watch
+	}
 	before := watch.Reported
+	if w.times != nil {
+		before = nil
+	}
 	watch.Reported = map[string]Report{}
 	for key, report := range before {
 		if report.Gone = true; now.Sub(report.Last) < day {

@@ -80,7 +80,7 @@ func (p *pass) look(dog foreman.Watchdog) error {
 		return nil
 	}
 	watch := p.books().Watch(dog.Name)
-	if !dog.Due(*watch, p.now) {
+	if !dog.Due(watch, p.now.Local()) {
 		return nil
 	}
 	watch.Looked = p.now
@@ -134,8 +134,10 @@ func (p *pass) find(condition foreman.Condition) ([]foreman.Finding, error) {
 		return p.unreviewedQuestions()
 	case foreman.FailingProbe:
 		return p.failingProbes()
+	case foreman.StuckWork:
+		return p.stuckWork()
 	}
-	return p.stuckWork()
+	return nil, nil
 }
 
 // lasted reports whether something has gone on for a time while the rig was there to act on it.

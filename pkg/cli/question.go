@@ -54,11 +54,7 @@ func questionShow(a *app) *cobra.Command {
 		Example: "  gitrig question show k3f9xq",
 		Args:    cobra.ExactArgs(1),
 		RunE: func(_ *cobra.Command, args []string) error {
-			_, view, err := a.view("")
-			if err != nil {
-				return err
-			}
-			t, err := view.Ticket(args[0])
+			_, view, t, err := a.ticket(args[0])
 			if err != nil {
 				return err
 			}

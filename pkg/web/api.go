@@ -8,10 +8,10 @@ import (
 	"slices"
 	"strings"
 
+	"gitrig/pkg/configure"
 	"gitrig/pkg/environment"
 	"gitrig/pkg/fault"
 	"gitrig/pkg/files"
-	"gitrig/pkg/maintain"
 	"gitrig/pkg/rig"
 	"gitrig/pkg/text"
 )
@@ -53,11 +53,11 @@ func (s *Server) apiRoutes() map[string]handler {
 	}
 }
 
-func (s *Server) environments(r *request) maintain.Environments {
-	return maintain.Environments{Home: s.home, Owner: r.grant.User}
+func (s *Server) environments(r *request) configure.Environments {
+	return configure.Environments{Home: s.home, Owner: r.grant.User}
 }
 
-func (r *request) ref() maintain.Ref { return maintain.Ref{ID: r.PathValue("id")} }
+func (r *request) ref() configure.Ref { return configure.Ref{ID: r.PathValue("id")} }
 
 func (s *Server) listEnvironments(r *request) error {
 	all, faults, err := s.environments(r).List()
@@ -94,7 +94,7 @@ func (s *Server) environmentPatch(body []byte, stored *environment.Environment) 
 
 // offeredProjects returns DEV's projects, and any other that an environment lists already. stored may be nil.
 func (s *Server) offeredProjects(stored *environment.Environment) (names []string, err error) {
-	dev, err := maintain.LoadDev(s.home)
+	dev, err := configure.LoadDev(s.home)
 	if err == nil {
 		names = dev.ProjectNames()
 	}
@@ -131,11 +131,11 @@ func (s *Server) patchSeat(r *request, body []byte) error {
 	switch id := p.EnvironmentID; {
 	case !id.Given:
 	case id.Value == nil:
-		row, err = s.environments(r).Assign(r.Context(), row.Name, maintain.Ref{})
+		row, err = s.environments(r).Assign(r.Context(), row.Name, configure.Ref{})
 	case *id.Value == "":
 		err = invalidField("environmentId", "it is empty", "give an environment's id, or null for none")
 	default:
-		row, err = s.environments(r).Assign(r.Context(), row.Name, maintain.Ref{ID: *id.Value})
+		row, err = s.environments(r).Assign(r.Context(), row.Name, configure.Ref{ID: *id.Value})
 	}
 	return r.json(s.apiSeat(r, row), err)
 }
@@ -144,7 +144,7 @@ func (s *Server) apiSeat(r *request, row rig.Seat) apiSeat {
 	seat := apiSeat{Name: row.Name, Type: row.Type, Tier: row.Tier, Provider: row.Provider, Owner: row.OwnedBy()}
 	if row.Environment != "" {
 		seat.Environment = &row.Environment
-		if e, err := s.environments(r).Get(maintain.Ref{Slug: row.Environment}); err == nil {
+		if e, err := s.environments(r).Get(configure.Ref{Slug: row.Environment}); err == nil {
 			seat.EnvironmentID = &e.ID
 		}
 	}
@@ -157,7 +157,7 @@ func (r *request) ownSeats(table *rig.Rig) []rig.Seat {
 }
 
 func (s *Server) ownSeat(r *request, name string) (rig.Seat, error) {
-	dev, err := maintain.LoadDev(s.home)
+	dev, err := configure.LoadDev(s.home)
 	if err != nil {
 		return rig.Seat{}, err
 	}

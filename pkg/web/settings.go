@@ -9,9 +9,10 @@ import (
 	"slices"
 	"strings"
 
+	"gitrig/pkg/configure"
 	"gitrig/pkg/environment"
 	"gitrig/pkg/fault"
-	"gitrig/pkg/maintain"
+	"gitrig/pkg/install"
 	"gitrig/pkg/rig"
 )
 
@@ -49,9 +50,9 @@ func (s *Server) showSettings(r *request, template, title string, trouble error)
 	var v settingsView
 	var listErr, pendingErr error
 	v.Environments, v.Faults, listErr = s.environments(r).List()
-	v.Pending, pendingErr = maintain.Pending(r.Context(), s.home)
+	v.Pending, pendingErr = install.Pending(r.Context(), s.home)
 	v.Published, _ = environment.WithStatus(v.Environments, string(environment.Published))
-	dev, devErr := maintain.LoadDev(s.home)
+	dev, devErr := configure.LoadDev(s.home)
 	live, liveErr := s.state.Live()
 	if cmp.Or(devErr, liveErr) == nil {
 		for _, seat := range r.ownSeats(dev) {
@@ -96,7 +97,7 @@ func (s *Server) assignEnvironment(r *request) error {
 	if !r.PostForm.Has("environment") {
 		return fault.Invalid.Errorf("the form names no environment")
 	}
-	_, err := s.environments(r).Assign(r.Context(), r.PathValue("name"), maintain.Ref{ID: r.PostFormValue("environment")})
+	_, err := s.environments(r).Assign(r.Context(), r.PathValue("name"), configure.Ref{ID: r.PostFormValue("environment")})
 	return s.conclude(r, seatsPage, "assigned", err)
 }
 
@@ -105,7 +106,7 @@ func (s *Server) install(r *request) error {
 	if r.PostFormValue("from") == "seats" {
 		list = seatsPage
 	}
-	_, err := maintain.Install(r.Context(), s.home, r.grant.User, io.Discard)
+	_, err := install.Run(r.Context(), s.home, r.grant.User, io.Discard)
 	return s.conclude(r, list, "installed", err)
 }
 

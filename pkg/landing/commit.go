@@ -5,13 +5,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
-	"gitrig/pkg/files"
 	"gitrig/pkg/git"
 	"gitrig/pkg/mirror"
 	"gitrig/pkg/text"
@@ -64,7 +62,7 @@ var errSigning = errors.New("commit.gpgsign is on, but signing failed: unlock yo
 func operatorAsCommitter(ctx context.Context, m mirror.Mirror) (committer, error) {
 	who := rigAsCommitter
 	repo, asClone := m.Repo, []string{"-c", "remote.origin.url=" + m.Project.Repo}
-	if dir, ok := localDir(m); ok {
+	if dir, ok := m.LocalDir(); ok {
 		repo, asClone = git.At(dir), nil
 	}
 	ident, err := repo.Run(ctx, append(asClone, "-c", "user.useConfigOnly=true", "var", "GIT_COMMITTER_IDENT")...)
@@ -109,10 +107,4 @@ func (who committer) commit(ctx context.Context, repo git.Repo, author original,
 		err = fmt.Errorf("%w: %w", errSigning, err)
 	}
 	return strings.TrimSpace(id), err
-}
-
-// localDir returns the directory of a project's repository, if that is on this machine.
-func localDir(m mirror.Mirror) (string, bool) {
-	dir := filepath.Clean(strings.TrimPrefix(m.Project.Repo, "file://"))
-	return dir, m.IsLocal() && files.Exists(dir)
 }

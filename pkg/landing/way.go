@@ -33,7 +33,7 @@ var operations = [][2]string{
 
 // inspectWay looks at a local repository's work trees, and changes nothing in them.
 func (r *round) inspectWay(ctx context.Context) (way, error) {
-	dir, local := localDir(r.mirror)
+	dir, local := r.mirror.LocalDir()
 	if !local || !files.Exists(filepath.Join(dir, ".git")) && !files.Exists(filepath.Join(dir, "worktrees")) && filepath.Base(dir) != ".git" {
 		return way{}, nil
 	}

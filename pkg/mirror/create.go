@@ -1,12 +1,10 @@
 package mirror
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"gitrig/pkg/files"
 	"gitrig/pkg/git"
@@ -59,7 +57,9 @@ func (m Mirror) create(ctx context.Context) error {
 	if err := os.RemoveAll(draft.Dir); err != nil {
 		return err
 	}
-	if err := git.At(m.home.Mirrors()).Do(ctx, "init", "--quiet", "--bare", "--template=", "--object-format="+format, "--initial-branch="+target.Branch, draft.Dir); err != nil {
+	// Refs are synced and unlocked as files, whichever format the user prefers for their own repositories.
+	mirrors := git.Repo{Dir: m.home.Mirrors(), Env: []string{"GIT_DEFAULT_REF_FORMAT=files"}}
+	if err := mirrors.Do(ctx, "init", "--quiet", "--bare", "--template=", "--object-format="+format, "--initial-branch="+target.Branch, draft.Dir); err != nil {
 		return err
 	}
 	initial, err := os.ReadFile(filepath.Join(draft.Dir, "config"))
@@ -79,32 +79,4 @@ func (m Mirror) create(ctx context.Context) error {
 		return err
 	}
 	return errors.Join(os.Rename(draft.Dir, m.Dir), files.Sync(m.home.Mirrors()))
-}
-
-// pickBranch finds the target in the output of ls-remote. A checkout's HEAD is only what its user is working on,
-// so there the branch that its own origin prefers comes first, and then the usual names.
-func (m Mirror) pickBranch(heads string) (branch, tip string) {
-	tips, links := map[string]string{}, map[string]string{}
-	for line := range strings.Lines(heads) {
-		value, ref, _ := strings.Cut(strings.TrimSpace(line), "\t")
-		if target, ok := strings.CutPrefix(value, "ref: "); ok {
-			links[ref] = target
-		} else {
-			tips[ref] = value
-		}
-	}
-	head := strings.TrimPrefix(links["HEAD"], "refs/heads/")
-	candidates := []string{head, "main", "master"}
-	switch {
-	case m.Project.Branch != "":
-		candidates = []string{m.Project.Branch}
-	case files.Exists(filepath.Join(m.Project.Repo, ".git")):
-		candidates = []string{strings.TrimPrefix(links["refs/remotes/origin/HEAD"], "refs/remotes/origin/"), "main", "master", head}
-	}
-	for _, branch := range candidates {
-		if tip := tips["refs/heads/"+branch]; tip != "" {
-			return branch, tip
-		}
-	}
-	return cmp.Or(m.Project.Branch, head, "main"), ""
 }

@@ -5,8 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"gitrig/pkg/files"
@@ -15,6 +17,9 @@ import (
 // Hold points refs at commits, and returns once they would outlast a power cut. git syncs a ref's
 // content, but not the rename that gives it its name, so the directories are synced here.
 func (m Mirror) Hold(ctx context.Context, refs map[string]string) error {
+	if err := m.Unlock(ctx, slices.Collect(maps.Keys(refs))...); err != nil {
+		return err
+	}
 	var updates strings.Builder
 	dirs := map[string]bool{}
 	for ref, commit := range refs {
@@ -31,6 +36,14 @@ func (m Mirror) Hold(ctx context.Context, refs map[string]string) error {
 		if err := files.Sync(filepath.Join(m.Dir, dir)); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
+	}
+	return nil
+}
+
+// Unlock makes way for an update of refs that a killed git has left locked. Without such a lock it starts no process.
+func (m Mirror) Unlock(ctx context.Context, refs ...string) error {
+	if slices.ContainsFunc(refs, func(ref string) bool { return files.Exists(filepath.Join(m.Dir, ref+".lock")) }) {
+		return m.DropStaleLocks(ctx)
 	}
 	return nil
 }

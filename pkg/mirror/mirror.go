@@ -4,7 +4,6 @@ package mirror
 import (
 	"context"
 	"fmt"
-	"path/filepath"
 	"strings"
 
 	"gitrig/pkg/fault"
@@ -42,7 +41,9 @@ func (m Mirror) Branch(ctx context.Context) (string, error) {
 	if m.Project.Branch != "" {
 		return m.Project.Branch, nil
 	}
-	return m.Run(ctx, "symbolic-ref", "--short", "HEAD")
+	// --short would give heads/NAME where a tag has the same name.
+	ref, err := m.Run(ctx, "symbolic-ref", "HEAD")
+	return strings.TrimPrefix(ref, "refs/heads/"), err
 }
 
 // Target returns the target branch without asking the real repository.
@@ -85,6 +86,9 @@ func (m Mirror) update(ctx context.Context) (Target, error) {
 	}
 	branch, err := m.Branch(ctx)
 	if err != nil {
+		return Target{}, err
+	}
+	if err := m.Unlock(ctx, "refs/heads/"+branch); err != nil {
 		return Target{}, err
 	}
 	former, err := m.Resolve(ctx, "refs/heads/"+branch)
@@ -134,9 +138,4 @@ func (m Mirror) Pin(ctx context.Context, ticketID, commit string) error {
 		return fault.Refused.Errorf("%s already has commit %s, so there is nothing to submit: commit your work first, or use `gitrig ticket close %s REASON`", branch, git.Short(commit), ticketID)
 	}
 	return m.Hold(ctx, map[string]string{SubmittedRefs + ticketID + "/" + commit: commit})
-}
-
-// IsLocal reports whether the real repository is on this machine, where asking it costs nothing.
-func (m Mirror) IsLocal() bool {
-	return filepath.IsAbs(m.Project.Repo) || strings.HasPrefix(m.Project.Repo, "file://")
 }

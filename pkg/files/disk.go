@@ -49,9 +49,23 @@ func KeepJSON(path string, v any) error {
 	return Keep(path, data)
 }
 
+// Room returns the bytes that are free on the disk of dir, if it tells. A disk with no room for new files has none.
+func Room(dir string) (free uint64, known bool) {
+	var disk unix.Statfs_t
+	if unix.Statfs(dir, &disk) != nil || disk.Blocks == 0 {
+		return 0, false
+	}
+	if disk.Files > 0 && disk.Ffree < 100 {
+		return 0, true
+	}
+	return disk.Bavail * uint64(disk.Bsize), true
+}
+
+// FullBelow is the free space under which a disk counts as full.
+const FullBelow = 20 << 20
+
 // DiskFull reports whether a command that has just failed in dir may have failed for want of space.
 func DiskFull(dir string) bool {
-	const nearlyNone = 20 << 20
-	var disk unix.Statfs_t
-	return unix.Statfs(dir, &disk) == nil && disk.Blocks > 0 && disk.Bavail*uint64(disk.Bsize) < nearlyNone
+	free, known := Room(dir)
+	return known && free < FullBelow
 }

@@ -9,23 +9,20 @@ import (
 	"github.com/dustin/go-humanize"
 	"golang.org/x/sys/unix"
 
+	"gitrig/pkg/files"
 	"gitrig/pkg/home"
 )
 
-const (
-	// fullBelow is the free space under which a disk counts as full.
-	fullBelow = 16 << 20
-	// tightBelow is the free space under which a gate's own complaint of a full disk is believed, since many remove
-	// what they wrote before they exit.
-	tightBelow = 2 << 30
-)
+// tightBelow is the free space under which a gate's own complaint of a full disk is believed, since many remove
+// what they wrote before they exit.
+const tightBelow = 2 << 30
 
 // RoomToWork returns an error if a disk is too full for a gate.
-func RoomToWork(h home.Rig) error { return needRoom(fullBelow, h.Dir, os.TempDir()) }
+func RoomToWork(h home.Rig) error { return needRoom(files.FullBelow, h.Dir, os.TempDir()) }
 
 // ranOutOfRoom returns an error if a full disk explains the failure in a log.
 func ranOutOfRoom(log string) error {
-	floor := uint64(fullBelow)
+	floor := uint64(files.FullBelow)
 	if strings.Contains(strings.ToLower(EndOfLog(log, logTail)), strings.ToLower(unix.ENOSPC.Error())) {
 		floor = tightBelow
 	}
@@ -34,11 +31,7 @@ func ranOutOfRoom(log string) error {
 
 func needRoom(floor uint64, dirs ...string) error {
 	for _, dir := range dirs {
-		var disk unix.Statfs_t
-		if unix.Statfs(dir, &disk) != nil || disk.Blocks == 0 {
-			continue
-		}
-		if free := disk.Bavail * uint64(disk.Bsize); free < floor || disk.Files > 0 && disk.Ffree < 100 {
+		if free, known := files.Room(dir); known && free < floor {
 			return fmt.Errorf("the disk of %s is too full for the gate, with %s free: make room", dir, humanize.IBytes(free))
 		}
 	}

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"fmt"
 	"io"
 	"os"
 	"os/signal"
@@ -160,7 +159,7 @@ func gateCommand(a *app) *cobra.Command {
 			// An agent pays for all that it reads, so it gets only the end of a failure.
 			quiet := insideSeat() != ""
 			if trial.Actor, trial.Revision, trial.Output = actor, args[0], io.Discard; !quiet {
-				trial.Output = gateOutput{a.stderr}
+				trial.Output = safeWriter{a.stderr}
 			}
 			run, err := trial.Run(ctx, l.Home, live)
 			if err != nil {
@@ -176,12 +175,4 @@ func gateCommand(a *app) *cobra.Command {
 			return err
 		},
 	}), &trial.Project)
-}
-
-// gateOutput passes a gate's output on with nothing in it that could steer the terminal.
-type gateOutput struct{ io.Writer }
-
-func (o gateOutput) Write(p []byte) (int, error) {
-	_, _ = fmt.Fprint(o.Writer, text.Safe(string(p)))
-	return len(p), nil
 }

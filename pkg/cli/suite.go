@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"io"
 	"os"
 	"os/signal"
 	"strconv"
@@ -74,10 +75,10 @@ func suiteList(a *app) *cobra.Command {
 }
 
 // safeWriter passes on output with nothing in it that could steer a terminal.
-type safeWriter struct{ *app }
+type safeWriter struct{ to io.Writer }
 
 func (w safeWriter) Write(p []byte) (int, error) {
-	_, err := w.stdout.Write([]byte(text.Safe(string(p))))
+	_, err := io.WriteString(w.to, text.Safe(string(p)))
 	return len(p), err
 }
 
@@ -89,7 +90,7 @@ func suiteFollow(a *app) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			run, err := suite.Follow(cmd.Context(), l, strings.Join(args, ""), safeWriter{a})
+			run, err := suite.Follow(cmd.Context(), l, strings.Join(args, ""), safeWriter{a.stdout})
 			if err == nil && run.Result != suite.Passed {
 				return fault.Failed.Errorf("the %s: %s", run, run.Result)
 			}

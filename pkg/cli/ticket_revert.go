@@ -19,7 +19,7 @@ func ticketRevertCommands(a *app) []*cobra.Command {
 			if err != nil {
 				return err
 			}
-			reverse, err := landing.Revert(cmd.Context(), l, actor, args[0], strings.Join(args[1:], ""))
+			reverse, err := landing.Revert(cmd.Context(), l, actor, landing.Reversal{ID: args[0], Reason: strings.Join(args[1:], "")})
 			if err == nil {
 				a.say("%s", reverse.ID)
 			}

@@ -69,6 +69,17 @@ func (r Approve) Apply(c *ledger.Change) (ledger.Reply, error) {
 	})
 }
 
+// OperatorApproval is whichever approval a ticket waits for: of its paths if it is parked for that, or else its review.
+type OperatorApproval struct{ ledger.Approve }
+
+// Apply decides under the lock, as the ticket may be parked at any moment.
+func (r OperatorApproval) Apply(c *ledger.Change) (ledger.Reply, error) {
+	if t, err := c.Ticket(r.ID); err == nil && t.Parking != nil && t.Parking.Kind == ticket.ForApproval {
+		return Approve{ID: r.ID, Commit: r.Commit}.Apply(c)
+	}
+	return r.Approve.Apply(c)
+}
+
 func operatorOnly(c *ledger.Change, deed string) error {
 	if c.Actor != ledger.Operator {
 		return fault.Refused.Errorf("only the operator may %s: ask with `gitrig question ask`", deed)

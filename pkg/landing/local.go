@@ -44,6 +44,17 @@ func (l Local) run(ctx context.Context, job Job) (Verdict, error) {
 
 func marksDir(h home.Rig) string { return h.Private("gates") }
 
+// JobsRunning counts the gates and suites that are running on this machine.
+func JobsRunning(h home.Rig) (running int) {
+	entries, _ := os.ReadDir(marksDir(h))
+	for _, entry := range entries {
+		if owner, _ := files.ReadJSON[proc.ID](filepath.Join(marksDir(h), entry.Name())); owner.Alive() {
+			running++
+		}
+	}
+	return running
+}
+
 // Sweep ends what is left of the gates of processes that were killed. Only what had detached itself can be.
 func Sweep(h home.Rig) {
 	entries, _ := os.ReadDir(marksDir(h))

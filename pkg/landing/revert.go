@@ -19,9 +19,22 @@ import (
 // revertKey starts the key of each ticket that reverts another.
 const revertKey = "revert "
 
+// RevertVerb is the call by which a confined planner reverts a ticket.
+const RevertVerb = "revert"
+
+// Reversal names the ticket to revert, and says why.
+type Reversal struct {
+	ID     string `json:"id"`
+	Reason string `json:"reason,omitempty"`
+}
+
 // Revert files the reverse of a landed ticket's change, at the highest priority, and returns the new ticket. The
 // operator's goes straight to the train, and a planner's is reviewed first. Repeating it returns the same ticket.
-func Revert(ctx context.Context, l *ledger.Ledger, actor ledger.Actor, id, reason string) (*ticket.Ticket, error) {
+func Revert(ctx context.Context, l *ledger.Ledger, actor ledger.Actor, request Reversal) (reverse *ticket.Ticket, err error) {
+	if door.Confined() {
+		err = door.Call(ctx, door.Own(), RevertVerb, request, &reverse)
+		return reverse, err
+	}
 	live, err := l.Live()
 	if err != nil {
 		return nil, err
@@ -30,15 +43,12 @@ func Revert(ctx context.Context, l *ledger.Ledger, actor ledger.Actor, id, reaso
 	if err != nil {
 		return nil, err
 	}
-	landed, err := view.Ticket(id)
+	landed, err := view.Ticket(request.ID)
 	if err != nil {
 		return nil, err
 	}
 	if seat, err := live.Seat(actor.Name); actor.IsSeat() && (err != nil || !(ticket.Actor{Type: seat.Type}).Directs()) {
 		return nil, fault.Refused.Errorf("only the operator or a planner may revert a ticket: ask with `gitrig question ask %s`", landed.ID)
-	}
-	if door.Confined() {
-		return nil, fault.Refused.Errorf("a confined seat cannot make the reverse commit: file a ticket that asks a builder to revert %s", landed.ID)
 	}
 	receipts, err := Receipts(view, landed.ID)
 	if len(receipts) == 0 {
@@ -51,7 +61,7 @@ func Revert(ctx context.Context, l *ledger.Ledger, actor ledger.Actor, id, reaso
 	}
 	draft := ticket.Draft{
 		Title:   text.Clip(`Revert "`+landed.Title+`"`, ticket.MaxTitle),
-		Body:    strings.TrimSpace(fmt.Sprintf("This reverts ticket %s, which landed as %s..%s.\n\n%s", landed.ID, git.Short(receipt.Base), git.Short(receipt.Tip()), reason)),
+		Body:    strings.TrimSpace(fmt.Sprintf("This reverts ticket %s, which landed as %s..%s.\n\n%s", landed.ID, git.Short(receipt.Base), git.Short(receipt.Tip()), request.Reason)),
 		Project: m.Name, Key: revertKey + receipt.Tip(),
 	}
 	// The reverse change is the tree from before the ticket, on top of the ticket. The train merges it like any other.
@@ -64,7 +74,6 @@ func Revert(ctx context.Context, l *ledger.Ledger, actor ledger.Actor, id, reaso
 	if err != nil {
 		return nil, err
 	}
-	var reverse *ticket.Ticket
 	err = l.Update(actor, func(c *ledger.Change) error {
 		var added bool
 		if reverse, added, err = c.File(draft); err != nil || !added && reverse.State != ticket.Cancelled {

@@ -63,3 +63,11 @@ func (s *sites) confinedWriter(writers []string) rig.Seat {
 	}
 	return rig.Seat{}
 }
+
+// ConfinedAs returns the job with the confinement that the train gives to code which these seats wrote,
+// and with a checkout that it shares only with jobs of the same name and confinement.
+func (job Job) ConfinedAs(ctx context.Context, h home.Rig, live *rig.Rig, writers []string, name string) (Job, error) {
+	found, err := (&sites{home: h, live: live}).of(ctx, writers)
+	job.Seat, job.Cell, job.Place = found.seat, found.cell, found.key+"-"+name
+	return job, err
+}

@@ -1,6 +1,7 @@
 package suite
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -108,7 +109,7 @@ func plan(ctx context.Context, l *ledger.Ledger, actor ledger.Actor, request Req
 	}
 	if run.Project = m.Name; m.Project.Suites[run.Suite] == "" {
 		return run, fault.NotFound.Errorf("project %s has no suite %q (it has: %s): add it under `suites` in gitrig.yaml",
-			m.Name, run.Suite, strings.Join(slices.Sorted(maps.Keys(m.Project.Suites)), ", "))
+			m.Name, run.Suite, cmp.Or(strings.Join(slices.Sorted(maps.Keys(m.Project.Suites)), ", "), "none"))
 	}
 	target, err := m.Fetch(ctx)
 	if run.Commit = target.Tip; err != nil || branch == "" {

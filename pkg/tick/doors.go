@@ -9,6 +9,7 @@ import (
 	"gitrig/pkg/door"
 	"gitrig/pkg/fault"
 	"gitrig/pkg/journal"
+	"gitrig/pkg/landing"
 	"gitrig/pkg/ledger"
 	"gitrig/pkg/proc"
 	"gitrig/pkg/provider"
@@ -27,6 +28,10 @@ func (t *Tick) serveSeat(s *occupant, conn *door.Conn, knock door.Knock) {
 		_ = conn.Answer(t.ledger.Serve(t.ctx, s.name, knock.Body))
 	case seat.PrepareVerb:
 		_ = conn.Answer(seat.PrepareClaimed(t.ctx, t.ledger, s.name, argument))
+	case landing.RevertVerb:
+		_ = conn.Answer(door.Decode(knock, func(request landing.Reversal) (any, error) {
+			return landing.Revert(t.ctx, t.ledger, ledger.Actor{Name: s.name}, request)
+		}))
 	case seat.ReceiveCommand:
 		if conn.Answer(nil, nil) == nil {
 			if err := seat.Receive(t.ctx, t.ledger, s.name, argument, conn, conn, io.Discard); err != nil {

@@ -8,10 +8,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"gitrig/pkg/clock"
+	"gitrig/pkg/configure"
 	"gitrig/pkg/confine"
 	"gitrig/pkg/environment"
 	"gitrig/pkg/fault"
-	"gitrig/pkg/maintain"
 	"gitrig/pkg/rig"
 	"gitrig/pkg/text"
 )
@@ -32,13 +32,13 @@ func environmentCommands(a *app) []*cobra.Command {
 }
 
 // verb completes a command that works on the owner's environments in DEV.
-func (e *environmentCLI) verb(cmd *cobra.Command, run func(environments maintain.Environments, args []string) error) *cobra.Command {
+func (e *environmentCLI) verb(cmd *cobra.Command, run func(environments configure.Environments, args []string) error) *cobra.Command {
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
 		h, err := e.operatorHome(cmd)
 		if err = cmp.Or(err, environment.CheckOwner(e.owner)); err != nil {
 			return err
 		}
-		return run(maintain.Environments{Home: h, Owner: e.owner, Actor: rig.Operator}, args)
+		return run(configure.Environments{Home: h, Owner: e.owner, Actor: rig.Operator}, args)
 	}
 	return cmd
 }
@@ -47,7 +47,7 @@ func (e *environmentCLI) listCommand() *cobra.Command {
 	var status string
 	cmd := e.withJSON(&cobra.Command{Use: "list", Short: "List the environments in DEV", Example: "  gitrig env list --status published", Args: cobra.NoArgs})
 	cmd.Flags().StringVar(&status, "status", "", "list only those that are `draft` or published")
-	return e.verb(cmd, func(environments maintain.Environments, _ []string) error {
+	return e.verb(cmd, func(environments configure.Environments, _ []string) error {
 		all, faults, err := environments.List()
 		if err == nil {
 			all, err = environment.WithStatus(all, status)
@@ -75,8 +75,8 @@ func (e *environmentCLI) listCommand() *cobra.Command {
 
 func (e *environmentCLI) showCommand() *cobra.Command {
 	cmd := e.withJSON(&cobra.Command{Use: "show SLUG", Short: "Show an environment as DEV has it", Example: "  gitrig env show web --json", Args: cobra.ExactArgs(1)})
-	return e.verb(cmd, func(environments maintain.Environments, args []string) error {
-		env, err := environments.Get(maintain.Ref{Slug: args[0]})
+	return e.verb(cmd, func(environments configure.Environments, args []string) error {
+		env, err := environments.Get(configure.Ref{Slug: args[0]})
 		if err != nil {
 			return err
 		}
@@ -103,8 +103,8 @@ func (e *environmentCLI) describe(env environment.Environment) error {
 
 func (e *environmentCLI) publishCommand() *cobra.Command {
 	cmd := e.withJSON(&cobra.Command{Use: "publish SLUG", Short: "Let seats be given an environment", Example: "  gitrig env publish web", Args: cobra.ExactArgs(1)})
-	return e.verb(cmd, func(environments maintain.Environments, args []string) error {
-		env, err := environments.Publish(cmd.Context(), maintain.Ref{Slug: args[0]})
+	return e.verb(cmd, func(environments configure.Environments, args []string) error {
+		env, err := environments.Publish(cmd.Context(), configure.Ref{Slug: args[0]})
 		if err != nil {
 			return err
 		}
@@ -114,8 +114,8 @@ func (e *environmentCLI) publishCommand() *cobra.Command {
 
 func (e *environmentCLI) deleteCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "delete SLUG", Short: "Delete an environment that no seat refers to", Example: "  gitrig env delete web", Args: cobra.ExactArgs(1)}
-	return e.verb(cmd, func(environments maintain.Environments, args []string) error {
-		err := environments.Delete(cmd.Context(), maintain.Ref{Slug: args[0]})
+	return e.verb(cmd, func(environments configure.Environments, args []string) error {
+		err := environments.Delete(cmd.Context(), configure.Ref{Slug: args[0]})
 		if err == nil {
 			e.say("deleted %s", args[0])
 		}
@@ -130,8 +130,8 @@ func (e *environmentCLI) exportCommand() *cobra.Command {
 		Example: "  gitrig env export web --format managed", Args: cobra.ExactArgs(1),
 	})
 	cmd.Flags().StringVar(&format, "format", "json", "`json` or managed")
-	return e.verb(cmd, func(environments maintain.Environments, args []string) error {
-		env, err := environments.Get(maintain.Ref{Slug: args[0]})
+	return e.verb(cmd, func(environments configure.Environments, args []string) error {
+		env, err := environments.Get(configure.Ref{Slug: args[0]})
 		var form any = env
 		switch {
 		case format != "json" && format != "managed":
@@ -156,9 +156,9 @@ func (e *environmentCLI) runCommand() *cobra.Command {
 		Example: "  gitrig env run web -- curl -I https://example.com\n  gitrig env run web --write -- npm test", Args: cobra.MinimumNArgs(2),
 	}
 	cmd.Flags().BoolVar(&write, "write", false, "let the command write the working directory")
-	return e.verb(cmd, func(environments maintain.Environments, args []string) error {
-		env, err := environments.Get(maintain.Ref{Slug: args[0]})
-		dev, devErr := maintain.LoadDev(environments.Home)
+	return e.verb(cmd, func(environments configure.Environments, args []string) error {
+		env, err := environments.Get(configure.Ref{Slug: args[0]})
+		dev, devErr := configure.LoadDev(environments.Home)
 		if err = cmp.Or(err, devErr); err != nil {
 			return err
 		}

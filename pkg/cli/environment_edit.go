@@ -7,9 +7,9 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"gitrig/pkg/configure"
 	"gitrig/pkg/environment"
 	"gitrig/pkg/fault"
-	"gitrig/pkg/maintain"
 )
 
 func (e *environmentCLI) createCommand() *cobra.Command {
@@ -19,7 +19,7 @@ func (e *environmentCLI) createCommand() *cobra.Command {
 		Args:    cobra.ExactArgs(1),
 	})
 	environmentFlags(cmd)
-	return e.verb(cmd, func(environments maintain.Environments, args []string) error {
+	return e.verb(cmd, func(environments configure.Environments, args []string) error {
 		p, err := environmentPatch(cmd.Flags(), environment.Environment{})
 		if err != nil {
 			return err
@@ -44,8 +44,8 @@ func (e *environmentCLI) editCommand() *cobra.Command {
 	environmentFlags(cmd)
 	cmd.Flags().String("name", "", "a new `name`; the slug stays")
 	cmd.Flags().StringArray("remove", nil, "take this `entry` out of whichever list has it; a package's name is enough")
-	return e.verb(cmd, func(environments maintain.Environments, args []string) error {
-		env, err := environments.Revise(cmd.Context(), maintain.Ref{Slug: args[0]}, func(env environment.Environment) (environment.Patch, error) {
+	return e.verb(cmd, func(environments configure.Environments, args []string) error {
+		env, err := environments.Revise(cmd.Context(), configure.Ref{Slug: args[0]}, func(env environment.Environment) (environment.Patch, error) {
 			return environmentPatch(cmd.Flags(), env)
 		})
 		if err != nil {

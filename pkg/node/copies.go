@@ -19,8 +19,8 @@ import (
 	"gitrig/pkg/files"
 	"gitrig/pkg/git"
 	"gitrig/pkg/host/nomad"
+	"gitrig/pkg/install"
 	"gitrig/pkg/ledger"
-	"gitrig/pkg/maintain"
 	"gitrig/pkg/mirror"
 	"gitrig/pkg/store"
 )
@@ -69,7 +69,7 @@ func (n *Node) refresh(ctx context.Context) (news cluster.News, err error) {
 		}
 		switch source {
 		case cluster.Live:
-			err = maintain.CopyLive(ctx, n.home, func(into git.Repo, refspec string) error { return n.fetch(ctx, into, source, refspec) })
+			err = install.CopyLive(ctx, n.home, func(into git.Repo, refspec string) error { return n.fetch(ctx, into, source, refspec) })
 		case cluster.State:
 			err = n.copyState(ctx, version)
 		default:

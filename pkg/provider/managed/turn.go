@@ -12,6 +12,8 @@ import (
 
 	"github.com/anthropics/anthropic-sdk-go/v2"
 	"github.com/anthropics/anthropic-sdk-go/v2/option"
+
+	"gitrig/pkg/provider"
 )
 
 // maxSilentReconnects is how often in a row the stream may break with nothing new before the turn counts as failed.
@@ -42,6 +44,7 @@ type event struct {
 	Usage      struct {
 		Input   int64 `json:"input_tokens"`
 		Written int64 `json:"cache_creation_input_tokens"`
+		Read    int64 `json:"cache_read_input_tokens"`
 		Output  int64 `json:"output_tokens"`
 	} `json:"model_usage"`
 }
@@ -122,7 +125,7 @@ func (t *turn) take(raw string) {
 	case e.Type == "agent.message":
 		t.reply = said.String()
 	case e.Type == "span.model_request_end":
-		t.tokens += e.Usage.Input + e.Usage.Written + e.Usage.Output
+		t.tokens += provider.Tokens(e.Usage.Input+e.Usage.Written, e.Usage.Read, e.Usage.Output)
 	case e.Type == "session.error":
 		t.problem = e.Error.Message
 	case e.Type == "session.status_idle":

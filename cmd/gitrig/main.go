@@ -5,6 +5,7 @@ import (
 	"os"
 
 	"gitrig/pkg/cli"
+	_ "gitrig/pkg/stack"
 )
 
 func main() { os.Exit(cli.Main()) }

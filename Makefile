@@ -53,9 +53,9 @@ race: tmux
 docs:
 	go run -trimpath ./scripts/manual docs/commands.md
 
+install: export PREFIX := $(PREFIX)
 install: build
-	mkdir -p '$(DESTDIR)$(PREFIX)/bin'
-	install -m 755 bin/gitrig '$(DESTDIR)$(PREFIX)/bin/gitrig'
+	@scripts/install
 
 dist: build
 	GO_BUILD="$(GO_BUILD)" scripts/dist

@@ -17,7 +17,12 @@ func Main() int {
 	if code, handled := runDirect(a, os.Args); handled {
 		return code
 	}
-	root := rootFor(a, os.Args)
+	args := os.Args[1:]
+	if len(args) > 0 && args[0] == "--version" {
+		args[0] = "version"
+	}
+	root := rootFor(a, args)
+	root.SetArgs(args)
 	started := false
 	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
 		err := errors.Join(cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups())
@@ -26,7 +31,7 @@ func Main() int {
 	}
 	cmd, err := root.ExecuteC()
 	if err != nil && !started {
-		err = fault.Invalid.Errorf("%w\nusage: %s (see `%s --help`)", err, cmd.UseLine(), cmd.CommandPath())
+		err = wrongUsage(cmd, args, err)
 	}
 	return a.exitCode(err)
 }
@@ -43,18 +48,23 @@ func (a *app) exitCode(err error) int {
 	return fault.KindOf(err).ExitCode()
 }
 
-const exitCodes = `
+// ExitCodes ends the help of every command.
+const ExitCodes = `
 Exit codes:
   0 done   1 failed   2 wrong usage or invalid input   3 not yet   4 refused, with nothing changed
 `
 
 // rootFor spares the ticket commands, which run most often, the building of all the others.
 func rootFor(a *app, args []string) *cobra.Command {
-	if len(args) < 2 || args[1] != "ticket" {
-		return newRoot(a)
+	if len(args) > 0 && args[0] == "ticket" {
+		root := bareRoot(a)
+		root.AddCommand(ticketCommand(a))
+		return root
 	}
-	root := bareRoot(a)
-	root.AddCommand(ticketCommand(a))
+	root := newRoot(a)
+	if len(args) > 0 && strings.HasPrefix(args[0], cobra.ShellCompRequestCmd) {
+		a.completeNames(root)
+	}
 	return root
 }
 
@@ -72,7 +82,7 @@ func bareRoot(a *app) *cobra.Command {
 	usage := root.UsageFunc()
 	root.SetUsageFunc(func(cmd *cobra.Command) error {
 		err := usage(cmd)
-		cmd.Print(exitCodes)
+		cmd.Print(ExitCodes)
 		return err
 	})
 	return root
@@ -89,6 +99,8 @@ func newRoot(a *app) *cobra.Command {
 			}
 		}
 	}
+	addCompletion(root)
+	addHelp(root)
 	return root
 }
 

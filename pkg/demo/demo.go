@@ -14,7 +14,7 @@ import (
 	"gitrig/pkg/git"
 	"gitrig/pkg/journal"
 	"gitrig/pkg/ledger"
-	"gitrig/pkg/maintain"
+	"gitrig/pkg/newrig"
 	"gitrig/pkg/rig"
 	"gitrig/pkg/ticket"
 	"gitrig/pkg/watch"
@@ -84,7 +84,7 @@ func makeRig(ctx context.Context, dir string, project git.Repo) (*ledger.Ledger,
 	scripted := func(name string, job rig.SeatType) rig.Seat {
 		return rig.Seat{Name: "scripted-" + name, Type: job, Tier: rig.Standard, Provider: rig.Command, Command: []string{"sh", script}}
 	}
-	made, err := maintain.Init(ctx, maintain.InitOptions{
+	made, err := newrig.Init(ctx, newrig.Options{
 		Dir:     filepath.Join(dir, "demo"),
 		Project: rig.Project{Repo: project.Dir, Gate: Gate},
 		Seats: []rig.Seat{

@@ -1,11 +1,16 @@
-// Command manual writes the reference from the commands' own help: one Markdown page, or a directory of manual pages.
+// Command manual writes what is made from the commands' own help: the Markdown reference, or a share directory with
+// manual pages and completions.
 package main
 
 import (
+	"bytes"
+	"errors"
 	"log"
 	"os"
 	"path/filepath"
+	"strings"
 
+	"github.com/spf13/cobra"
 	"github.com/spf13/cobra/doc"
 
 	"gitrig/pkg/cli"
@@ -19,9 +24,40 @@ func main() {
 	if out := os.Args[1]; filepath.Ext(out) == ".md" {
 		err = os.WriteFile(out, []byte(cli.Reference()), 0o644)
 	} else {
-		err = doc.GenManTree(cli.Commands(), &doc.GenManHeader{Section: "1", Source: "gitrig", Manual: "gitrig manual"}, out)
+		err = share(out)
 	}
 	if err != nil {
 		log.Fatal(err)
 	}
+}
+
+// share uses the places where man and each shell look.
+func share(dir string) error {
+	root := cli.Commands()
+	var bash, zsh, fish bytes.Buffer
+	return errors.Join(root.GenBashCompletionV2(&bash, true), root.GenZshCompletion(&zsh), root.GenFishCompletion(&fish, true),
+		write(dir, "bash-completion/completions/gitrig", bash.Bytes()),
+		write(dir, "zsh/site-functions/_gitrig", zsh.Bytes()),
+		write(dir, "fish/vendor_completions.d/gitrig.fish", fish.Bytes()),
+		manualPages(dir, root))
+}
+
+func manualPages(dir string, cmd *cobra.Command) error {
+	if cmd.Hidden {
+		return nil
+	}
+	// Help is plain text with its own line ends, and would be read as Markdown.
+	cmd.Long = "```\n" + cli.Description(cmd) + "\n" + cli.ExitCodes + "```"
+	var page bytes.Buffer
+	err := errors.Join(doc.GenMan(cmd, &doc.GenManHeader{Section: "1", Source: "gitrig", Manual: "gitrig manual"}, &page),
+		write(dir, "man/man1/"+strings.ReplaceAll(cmd.CommandPath(), " ", "-")+".1", page.Bytes()))
+	for _, verb := range cmd.Commands() {
+		err = errors.Join(err, manualPages(dir, verb))
+	}
+	return err
+}
+
+func write(dir, name string, content []byte) error {
+	path := filepath.Join(dir, name)
+	return errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, content, 0o644))
 }

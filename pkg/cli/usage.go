@@ -1,0 +1,82 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"gitrig/pkg/fault"
+)
+
+// wrongUsage explains a command line that cobra refused before running cmd.
+func wrongUsage(cmd *cobra.Command, args []string, err error) error {
+	if !cmd.HasParent() && len(args) > 0 && !strings.HasPrefix(args[0], "-") {
+		return unknownCommand(cmd, args[0])
+	}
+	if flag, ok := errors.AsType[*pflag.NotExistError](err); ok {
+		if strings.Contains(flag.GetSpecifiedName()+flag.GetSpecifiedShortnames(), " ") {
+			err = fmt.Errorf("%w: put -- before text that begins with a dash", err)
+		}
+	} else if refusal := cmd.ValidateArgs(cmd.Flags().Args()); refusal != nil && refusal.Error() == err.Error() && !fault.Is(err, fault.Invalid) {
+		err = wrongCount(cmd, err)
+	}
+	return fault.Invalid.Errorf("%w\nusage: %s (see `%s --help`)", err, cmd.UseLine(), cmd.CommandPath())
+}
+
+// wrongCount finds out from the command's own rule whether it has too many arguments or too few.
+func wrongCount(cmd *cobra.Command, err error) error {
+	args := cmd.Flags().Args()
+	for fits := len(args) - 1; fits >= max(0, cmd.ArgsLenAtDash()); fits-- {
+		switch {
+		case cmd.ValidateArgs(args[:fits]) != nil:
+		case fits == 0:
+			return fmt.Errorf("unexpected argument %q", args[0])
+		default:
+			return fmt.Errorf("too many arguments, from %q on: put quotes around text that has spaces", args[fits])
+		}
+	}
+	for range len(strings.Fields(cmd.Use)) {
+		if args = append(slices.Clip(args), ""); cmd.ValidateArgs(args) == nil {
+			return errors.New("an argument is missing")
+		}
+	}
+	return err
+}
+
+// unknownCommand names what the word is called here, the commands that have it as a verb, or those that are spelled like it.
+func unknownCommand(root *cobra.Command, word string) error {
+	var meant []string
+	if name, ok := map[string]string{"start": "up", "stop": "down", "ps": "status", "ls": "ticket list"}[word]; ok {
+		meant = []string{name}
+	}
+	for _, cmd := range root.Commands() {
+		if cmd.IsAvailableCommand() && slices.ContainsFunc(cmd.Commands(), func(verb *cobra.Command) bool { return verb.Name() == word && !verb.Hidden }) {
+			meant = append(meant, cmd.Name()+" "+word)
+		}
+	}
+	if len(meant) == 0 {
+		root.SuggestionsMinimumDistance = 2
+		meant = root.SuggestionsFor(word)
+	}
+	if len(meant) == 0 {
+		return fault.Invalid.Errorf("there is no command %q: `gitrig --help` lists them", word)
+	}
+	return fault.Invalid.Errorf("there is no command %q: try `gitrig %s`", word, strings.Join(meant, "`, `gitrig "))
+}
+
+// addHelp adds cobra's help command, which by itself takes an unknown topic for a success.
+func addHelp(root *cobra.Command) {
+	root.InitDefaultHelpCmd()
+	help, _, _ := root.Find([]string{"help"})
+	help.GroupID, help.Short, help.Long, help.Example = setUp, "Print a command's help", "", "  gitrig help ticket new"
+	help.PreRunE = func(_ *cobra.Command, args []string) error {
+		if _, _, err := root.Find(args); err != nil {
+			return unknownCommand(root, args[0])
+		}
+		return nil
+	}
+}

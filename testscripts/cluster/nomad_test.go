@@ -17,6 +17,7 @@ import (
 
 	"gitrig/pkg/files"
 	"gitrig/testscripts/harness"
+	"gitrig/testscripts/manual"
 	"gitrig/testscripts/mockmodel"
 )
 
@@ -54,13 +55,6 @@ tls {
   ca_file = "nomad-agent-ca.pem"
   cert_file = "global-server-nomad.pem"
   key_file = "global-server-nomad-key.pem"
-}
-`
-
-// policy is the one that the manual gives.
-const policy = `
-namespace "default" {
-  capabilities = ["submit-job", "list-jobs", "read-job", "read-fs", "alloc-exec", "alloc-node-exec"]
 }
 `
 
@@ -104,7 +98,7 @@ type testCluster struct {
 	subnet int32
 	dir    string // holds each machine's HOME
 	api    *api.Client
-	// environ has the variables by which a user with the policy reaches it.
+	// environ has the variables by which a user with the manual's policy reaches it.
 	environ  []string
 	machines map[string]*exec.Cmd
 }
@@ -163,8 +157,12 @@ func (c *testCluster) certify() (err error) {
 	return err
 }
 
-// authorise keeps the new cluster's first token for the test, and makes one with the policy for gitrig.
-func (c *testCluster) authorise() (err error) {
+// authorise keeps the new cluster's first token for the test, and makes one with the manual's policy for gitrig.
+func (c *testCluster) authorise() error {
+	policy, err := manual.Example("cluster", "capabilities")
+	if err != nil {
+		return err
+	}
 	var token *api.ACLToken
 	if !mockmodel.Eventually(func() bool { token, _, err = c.api.ACLTokens().Bootstrap(nil); return err == nil }) {
 		return err

@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"gitrig/testscripts/harness"
+	"gitrig/testscripts/manual"
 )
 
-func TestScripts(t *testing.T) { harness.Run(t, nil) }
+func TestScripts(t *testing.T) { harness.Run(t, harness.Verbs{"example": manual.Verb}) }

@@ -17,6 +17,7 @@ import (
 
 	"gitrig/testscripts/harness"
 	"gitrig/testscripts/mockmodel"
+	"gitrig/testscripts/registry"
 )
 
 func TestAsRoot(t *testing.T) {
@@ -74,7 +75,7 @@ func runScripts(t *testing.T) {
 	harness.Run(t, harness.Verbs{"listen": listen}, func(env *testscript.Env) error {
 		env.Setenv("UV", harness.Tool(t, "uv"))
 		env.Setenv("SSL_CERT_FILE", authority)
-		env.Setenv("INDEX", serveIndex(env))
+		env.Setenv("INDEX", registry.Serve(env))
 		for _, tool := range []string{"node", "npm"} {
 			path, err := exec.LookPath(tool)
 			if err = errors.Join(err, os.Symlink(path, filepath.Join(env.WorkDir, ".bin", tool))); err != nil {

@@ -1,6 +1,5 @@
-//go:build real
-
-package sandbox
+// Package registry stands in for the pip and npm registries, on loopback.
+package registry
 
 import (
 	"archive/tar"
@@ -16,10 +15,10 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 )
 
-// serveIndex serves a pip index at /simple and an npm registry at /npm, and returns their address. Each package is a
+// Serve serves a pip index at /simple and an npm registry at /npm, and returns their address. Each package is a
 // program that says its name. The files of "far" are on another host, and "secret" needs a password.
 // /downloads counts the files served.
-func serveIndex(env *testscript.Env) string {
+func Serve(env *testscript.Env) string {
 	var downloads atomic.Int64
 	mux := http.NewServeMux()
 	named := func(pattern string, serve func(w http.ResponseWriter, name, files string)) {
@@ -79,7 +78,7 @@ func wheel(w io.Writer, name string) {
 
 // manifest has an install script, which leaves a mark in HOME and one in the package.
 func manifest(name, more string) string {
-	return fmt.Sprintf(`{"name": %q, "version": "1.0.0", "bin": {"js-%[1]s": "index.js"}, "scripts": {"postinstall": "touch $HOME/mark mark"}%s}`, name, more)
+	return fmt.Sprintf(`{"name": %q, "version": "1.0.0", "bin": {"js-%[1]s": "index.js"}, "scripts": {"postinstall": "touch \"$HOME/mark\" mark"}%s}`, name, more)
 }
 
 func tarball(w io.Writer, name string) {

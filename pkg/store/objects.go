@@ -30,6 +30,8 @@ type objects struct {
 	held  int // entries in trees
 }
 
+var errMisnamed = errors.New("its content does not match its name")
+
 // maxHeldEntries bounds the memory that a long-lived reader spends on decoded trees.
 const maxHeldEntries = 1 << 16
 
@@ -87,7 +89,7 @@ func (o *objects) readLoose(id plumbing.Hash) (plumbing.ObjectType, []byte, erro
 		return 0, nil, err
 	}
 	if reader.Hash() != id {
-		return 0, nil, errors.New("its content does not match its name")
+		return 0, nil, errMisnamed
 	}
 	return kind, data.Bytes(), nil
 }

@@ -145,6 +145,9 @@ func (o *objects) readPacked(id plumbing.Hash) (plumbing.ObjectType, []byte, err
 		for _, p := range o.packs {
 			if offset, found := p.find(id); found {
 				kind, data, err := p.read(offset, 0)
+				if err == nil && plumbing.ComputeHash(kind, data) != id {
+					err = errMisnamed
+				}
 				if err == nil {
 					return kind, data, nil
 				}

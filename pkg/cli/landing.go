@@ -161,6 +161,7 @@ func gateCommand(a *app) *cobra.Command {
 			if trial.Actor, trial.Revision, trial.Output = actor, args[0], io.Discard; !quiet {
 				trial.Output = safeWriter{a.stderr}
 			}
+			trial.Waits = func(why string) { a.progress("waiting, as %s", why) }
 			run, err := trial.Run(ctx, l.Home, live)
 			if err != nil {
 				return err

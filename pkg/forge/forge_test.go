@@ -58,7 +58,7 @@ func TestTokenStaysWithItsOrigin(t *testing.T) {
 	if issue, err := c.Issue(t.Context(), 2); issue.Title != "renamed" {
 		t.Errorf("a redirect within the origin gave %v", err)
 	}
-	if err := c.MarkPassed(t.Context(), "abc", "gate", ""); !fault.Is(err, fault.Refused) {
+	if err := c.Mark(t.Context(), "abc", "gate", Passed, ""); !fault.Is(err, fault.Refused) {
 		t.Errorf("a redirected write gave %v", err)
 	}
 	if _, err := c.Issue(t.Context(), 3); !fault.Is(err, fault.NotYet) || strings.Contains(err.Error(), "secret") {

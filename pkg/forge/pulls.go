@@ -78,8 +78,18 @@ func (c Client) Propose(ctx context.Context, p Proposal) (Pull, error) {
 	return c.pull(w), err
 }
 
-// MarkPassed gives a commit the status of a check that succeeded, which a protected branch can require.
-func (c Client) MarkPassed(ctx context.Context, commit, check, description string) error {
-	_, err := c.call(ctx, http.MethodPost, "/statuses/"+url.PathEscape(commit), map[string]string{"state": "success", "context": check, "description": description}, nil)
+// Check is how a check stands on a commit.
+type Check string
+
+// The states of a check.
+const (
+	Passed  Check = "success"
+	Pending Check = "pending"
+	Failed  Check = "failure"
+)
+
+// Mark gives a commit the status of a named check, which a protected branch can require.
+func (c Client) Mark(ctx context.Context, commit, name string, state Check, description string) error {
+	_, err := c.call(ctx, http.MethodPost, "/statuses/"+url.PathEscape(commit), map[string]string{"state": string(state), "context": name, "description": description}, nil)
 	return err
 }

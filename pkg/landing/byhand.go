@@ -27,6 +27,8 @@ type Trial struct {
 	Dir      string // where the caller stands
 	Revision string
 	Output   io.Writer
+	// Waits is told why a seat must wait for its turn.
+	Waits func(why string)
 }
 
 // Run runs LIVE's gate in the caller's clone if that is clean and at the commit, and else in a scratch copy of it.
@@ -69,6 +71,13 @@ func (t Trial) Run(ctx context.Context, h home.Rig, live *rig.Rig) (GateRun, err
 	}
 	if err := caller.find(ctx, &job, t.Revision, !t.Actor.IsSeat()); err != nil {
 		return GateRun{}, err
+	}
+	if t.Actor.IsSeat() && !t.Actor.ByOperator && live.Limits.Host {
+		end, err := awaitTurn(ctx, h, live.Limits, m.Project.GateTimeout, t.Waits)
+		if err != nil {
+			return GateRun{}, err
+		}
+		defer end()
 	}
 	run := GateRun{Commit: job.Commit, Gate: job.Command, Started: clock.Now(), Log: newLogPath(logs, job.Commit), Environment: job.Seat.Environment}
 	return run, Execute(ctx, caller, job, m.Project.GateTimeout, &run)
@@ -116,7 +125,7 @@ func (c callersClone) run(ctx context.Context, job Job) (Verdict, error) {
 		status, err := c.repo.Output(ctx, nil, "status", "--porcelain=v2", "--branch", "--untracked-files=normal", "-z")
 		if lines := fields(status); err == nil && slices.Contains(lines, "# branch.oid "+job.Commit) && strings.HasPrefix(lines[len(lines)-1], "#") {
 			w.dir = top
-			return w.test(ctx)
+			return w.shell(ctx, w.Command, Failed)
 		}
 	}
 	if job.Cell != nil {

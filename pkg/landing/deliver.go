@@ -44,7 +44,7 @@ func (r *round) deliver(ctx context.Context, s stack, position int) (rest, error
 	if err != nil {
 		return 0, err
 	}
-	if obstacle := w.obstacle(changed); obstacle != "" {
+	if obstacle := r.obstacle(w, changed); obstacle != "" {
 		r.trouble = obstacle
 		return r.wait(r.poll(), "the gate has passed, but %s", obstacle)
 	}

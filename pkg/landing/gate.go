@@ -70,6 +70,8 @@ func (run GateRun) Outcome() string {
 		return "ran into its time limit of " + took
 	case SetupFailed:
 		return "could not start, as the checkout or the project's `setup` failed"
+	case NoCommand:
+		return "could not find or run a command"
 	default:
 		return fmt.Sprintf("%s in %s", run.Verdict, took)
 	}

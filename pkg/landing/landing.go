@@ -50,6 +50,9 @@ func Run(ctx context.Context, l *ledger.Ledger, opts Options) {
 		t.Log = slog.Default()
 	}
 	Sweep(l.Home)
+	if err := offerTurns(l.Home); err != nil {
+		t.Log.Warn("seats will run their gates without taking turns", "error", err)
+	}
 	changes, err := l.Store.Watch(ctx)
 	if err != nil {
 		t.Log.Warn("STATE cannot be watched, so landing notices changes late", "error", err)
@@ -75,7 +78,8 @@ func Run(ctx context.Context, l *ledger.Ledger, opts Options) {
 				if !started[project] {
 					started[project] = true
 					start(func(h hints) {
-						(&line{train: t, project: project, hints: h, board: board{home: l.Home, project: project}}).run(ctx)
+						ln := line{train: t, project: project, hints: h, board: board{home: l.Home, project: project}, sightings: map[string]*sighting{}}
+						ln.run(ctx)
 					})
 				}
 			}

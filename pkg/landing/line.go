@@ -23,9 +23,13 @@ type line struct {
 	hints   hints
 	board   board
 
-	// A line that waits starts no process until its inputs change or it is due.
-	inputs string
-	rest   pause
+	// A line that waits starts no process until its inputs or a watched path change, or it is due.
+	inputs  string
+	changed time.Time // when they last did
+	rest    pause
+	// watched holds the paths in the operator's checkout that a ticket waits for, and looks how they were before the last round.
+	watched []string
+	looks   string
 
 	failures int       // rounds in a row that ended in an error
 	troubled time.Time // since when every round has met trouble
@@ -38,8 +42,10 @@ type line struct {
 	// stackedOn is the target of the last stack, and overtaken counts how often others have moved it since the last landing.
 	stackedOn string
 	overtaken int
-	// asked holds when the forge was last asked about each ticket's pull request.
-	asked map[string]time.Time
+	// sightings are by ticket, and renewals holds when pull requests have lately passed again.
+	sightings map[string]*sighting
+	renewals  []time.Time
+	pinned    pin
 	// alone is set once the gate has failed beside another and passed by itself.
 	alone bool
 }
@@ -81,8 +87,12 @@ func (ln *line) turn(ctx context.Context) rest {
 	if err == nil {
 		inputs = r.inputs()
 	}
-	if wait := ln.rest.left(); wait > 0 && inputs == ln.inputs {
+	looks := looksOf(ln.watched)
+	if wait := ln.rest.left(); wait > 0 && inputs == ln.inputs && looks == ln.looks {
 		return wait
+	}
+	if ln.watched = nil; inputs != ln.inputs {
+		ln.changed = clock.Now()
 	}
 	var wait rest
 	if err == nil {
@@ -98,11 +108,11 @@ func (ln *line) turn(ctx context.Context) rest {
 	}
 	ln.escalate(r)
 	if wait > 0 {
-		ln.fetched = nil
+		ln.fetched, ln.pinned = nil, pin{}
 		ln.dropSlot()
 		ln.report(ln.board.show(r.activity))
 	}
-	ln.inputs, ln.rest = inputs, pause{clock.Now(), wait}
+	ln.inputs, ln.looks, ln.rest = inputs, looks, pause{clock.Now(), wait}
 	return wait
 }
 

@@ -90,25 +90,32 @@ func withGateEnv(env []string, job Job, secrets bool) ([]string, error) {
 // lifeline runs its arguments, and kills their process group once descriptor 3 closes: that is, when gitrig has died.
 const lifeline = `( { read -r _ <&3; kill -KILL 0; } >/dev/null 2>&1 & ); exec "$@" 3<&-`
 
-// shell runs one of the project's commands in the workspace, and reports whether it succeeded.
-func (w workspace) shell(ctx context.Context, command string) (bool, error) {
+// shell runs one of the project's commands in the workspace. An ordinary failure gets the given verdict.
+func (w workspace) shell(ctx context.Context, command string, failure Verdict) (Verdict, error) {
 	inner := exec.Command("sh", "-c", command)
 	inner.Dir, inner.Env = w.dir, w.env
 	if err := w.Cell.Wrap(inner); err != nil {
-		return false, err
+		return failure, err
 	}
 	watched, held, err := os.Pipe()
 	if err != nil {
-		return false, err
+		return failure, err
 	}
 	defer held.Close()
 	defer watched.Close()
 	cmd := exec.Command("sh", slices.Concat([]string{"-c", lifeline, "gate", inner.Path}, inner.Args[1:])...)
 	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr, cmd.ExtraFiles = w.dir, inner.Env, w.Log, w.Log, []*os.File{watched}
 	err = proc.Run(ctx, cmd, w.mark)
-	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
-		_, _ = fmt.Fprintf(w.Log, "\ngitrig: %v\n", exit)
-		return false, nil
+	if err == nil {
+		return Passed, nil
 	}
-	return err == nil, err
+	exit, ok := errors.AsType[*exec.ExitError](err)
+	if !ok {
+		return failure, err
+	}
+	_, _ = fmt.Fprintf(w.Log, "\ngitrig: %v\n", exit)
+	if code := exit.ExitCode(); code == 126 || code == 127 {
+		return NoCommand, nil
+	}
+	return failure, nil
 }

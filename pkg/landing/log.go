@@ -6,8 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -31,10 +33,8 @@ const (
 	logsKept    = 200
 )
 
-const logStamp = "20060102-150405"
-
 func newLogPath(dir, commit string) string {
-	return filepath.Join(dir, fmt.Sprintf("%s-%s-%s.log", clock.Now().Format(logStamp), git.Short(commit), strings.ToLower(rand.Text()[:4])))
+	return filepath.Join(dir, fmt.Sprintf("%s-%s-%s.log", clock.Now().Format("20060102-150405"), git.Short(commit), strings.ToLower(rand.Text()[:4])))
 }
 
 // gateLog is a log file of bounded size. A failure to write shows only on Close, so that it never fails the gate.
@@ -51,15 +51,25 @@ func createLog(path string) (*gateLog, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, err
 	}
-	entries, _ := os.ReadDir(dir)
-	oldest := clock.Now().Add(-logsKeptFor).Format(logStamp)
-	for _, entry := range entries[:max(0, len(entries)-logsKept)] {
-		if entry.Name() < oldest {
-			_ = os.Remove(filepath.Join(dir, entry.Name()))
-		}
-	}
+	pruneLogs(dir)
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	return &gateLog{file: file}, err
+}
+
+func pruneLogs(dir string) {
+	entries, _ := os.ReadDir(dir)
+	var logs []fs.FileInfo
+	for _, entry := range entries {
+		if info, err := entry.Info(); err == nil {
+			logs = append(logs, info)
+		}
+	}
+	slices.SortStableFunc(logs, func(a, b fs.FileInfo) int { return a.ModTime().Compare(b.ModTime()) })
+	for _, log := range logs[:max(0, len(logs)-logsKept)] {
+		if clock.Now().Sub(log.ModTime()) > logsKeptFor {
+			_ = os.Remove(filepath.Join(dir, log.Name()))
+		}
+	}
 }
 
 func (l *gateLog) Write(p []byte) (int, error) {
@@ -98,6 +108,17 @@ func EndOfLog(path string, size int64) string {
 
 // QuoteLog names a log and gives as much of its end as a hand-over has room for.
 func QuoteLog(path string) string {
-	end := strings.ToValidUTF8(ansi.Strip(EndOfLog(path, 4000)), "")
-	return fmt.Sprintf("The log is %s. It ends:\n\n%s", path, text.Safe(text.Tail(end, quotedLines)))
+	return fmt.Sprintf("The log is %s. It ends:\n\n%s", path, text.Safe(text.Tail(plainEnd(path), quotedLines)))
+}
+
+func plainEnd(path string) string { return strings.ToValidUTF8(ansi.Strip(EndOfLog(path, 4000)), "") }
+
+// lastWords returns the last line that the command itself wrote to a log.
+func lastWords(path string) string {
+	for _, line := range slices.Backward(strings.Split(plainEnd(path), "\n")) {
+		if line = text.Line(line); line != "" && !strings.HasPrefix(line, "gitrig: ") {
+			return text.Clip(line, 200)
+		}
+	}
+	return "no output"
 }

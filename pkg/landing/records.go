@@ -46,6 +46,8 @@ const (
 	Failed      Verdict = "failed"
 	TimedOut    Verdict = "timed-out"
 	SetupFailed Verdict = "setup-failed"
+	// NoCommand is the shell's word that the gate or the set-up names a program that it cannot find or run.
+	NoCommand Verdict = "no-command"
 )
 
 // GateRun is one run of a gate on one commit.

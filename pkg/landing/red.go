@@ -24,6 +24,9 @@ type RedTarget struct {
 	Seat string `json:"seat,omitempty"`
 }
 
+// admits reports whether a ticket is tried while the target is red.
+func (red *RedTarget) admits(t ticket.Summary) bool { return t.ID == red.Ticket || t.Priority == 0 }
+
 // declareRed pauses the line and files the one ticket for its repair.
 func (r *round) declareRed(s stack) error {
 	h, err := r.history(s, 0)
@@ -31,6 +34,7 @@ func (r *round) declareRed(s stack) error {
 		return err
 	}
 	run, gate, branch := h.last(), r.mirror.Project.Gate, r.target.Branch
+	said := lastWords(run.Log)
 	body := fmt.Sprintf("`%s` %s on %s at %s, twice and with no ticket on top of it. Nothing else lands until it passes.\n"+
 		"Find the cause and fix it; do not weaken the tests. If the cause is not in the repository, ask the operator.\n\n%s",
 		gate, run.Outcome(), branch, git.Short(r.target.Tip), QuoteLog(run.Log))
@@ -40,9 +44,19 @@ func (r *round) declareRed(s stack) error {
 			return err
 		}
 		c.Log(journal.Entry{Kind: TargetRed, Text: fmt.Sprintf("%s at %s", branch, git.Short(r.target.Tip)), Data: run.data(r.project)})
+		advice := fmt.Sprintf("Ticket %s asks for a repair. If `%s` or this machine is at fault, mend that and run `%s`.", repair.ID, gate, retryCommand(r.project))
+		// No builder can install a program or mend gitrig.yaml, so no turn is spent on trying.
+		if run.Verdict == NoCommand {
+			advice = fmt.Sprintf("Install the program, with its directory on the PATH of `gitrig up`, or mend `gate` or `setup` in gitrig.yaml. Then run `%s`. "+
+				"If the repository lacks a script, `gitrig ticket reopen %s` has a builder add it.", retryCommand(r.project), repair.ID)
+			reason := "the gate " + run.Outcome() + ": " + said
+			if err := repair.Park(ticket.ForRepair, reason); err != nil {
+				return err
+			}
+			c.SaveWith(repair, journal.Entry{Kind: journal.TicketParked, Text: reason, Data: map[string]string{"kind": string(ticket.ForRepair)}})
+		}
 		c.Raise(notice.Notice{Cause: r.cause(NoticeRedTarget), Ticket: repair.ID, Text: fmt.Sprintf(
-			"The gate of %s fails on %s itself, so landing is paused and ticket %s asks for a repair. If `%s` or this machine is at fault, mend that and run `%s`. The log is %s.",
-			r.project, branch, repair.ID, gate, retryCommand(r.project), run.Log)})
+			"The gate of %s fails on %s itself (%s), so landing is paused. %s The log is %s.", r.project, branch, said, advice, run.Log)})
 		return amend(c, r.project, func(st *standing) error {
 			st.Red = &RedTarget{Ticket: repair.ID, Commit: r.target.Tip, Log: run.Log, Since: c.Now, Seat: s.site.seat.Name}
 			return nil
@@ -55,7 +69,7 @@ func (r *round) repair(ctx context.Context) (rest, error) {
 	paused := r.standing.Red
 	r.activity.Waiting = fmt.Sprintf("the gate fails on %s itself (%s), until ticket %s or another of priority 0 repairs it", r.target.Branch, paused.Log, paused.Ticket)
 	for _, t := range r.queue {
-		if t.ID != paused.Ticket && t.Priority > 0 {
+		if !paused.admits(t) {
 			continue
 		}
 		s, moved, err := r.assemble(ctx, []ticket.Summary{t}, 1)
@@ -116,8 +130,8 @@ func (r *round) recheck(ctx context.Context) (rest, error) {
 	}
 	if repair.State.Ended() || repair.State == ticket.Parked {
 		r.activity.NeedsOperator = true
-		return r.wait(r.poll(), "the gate fails on %s itself (%s), and ticket %s for its repair is %s: reopen that, push a repair, or mend the gate and run `%s`",
-			r.target.Branch, paused.Log, repair.ID, repair.State, retryCommand(r.project))
+		return r.wait(r.poll(), "the gate fails on %s itself (%s; see %s), and ticket %s for its repair is %s: reopen that, push a repair, or mend the gate and run `%s`",
+			r.target.Branch, lastWords(paused.Log), paused.Log, repair.ID, repair.State, retryCommand(r.project))
 	}
 	return r.poll(), nil
 }

@@ -52,7 +52,7 @@ func (r *round) refused(cars []car, refusal *refusedError) error {
 				f.Tickets = append(slices.DeleteFunc(f.Tickets, func(id string) bool { return id == car.ticket.ID }), car.ticket.ID)
 			}
 			f.Said, f.Rules, f.Selective = refusal.said, r.rules(), false
-			f.Retry = c.Now.Add(min(max(c.Now.Sub(f.Since), 30*time.Minute), 6*time.Hour))
+			f.Retry = c.Now.Add(min(max(c.Now.Sub(f.Since), 5*time.Minute), 6*time.Hour))
 			c.Raise(notice.Notice{Cause: r.cause(NoticeRefused), Command: retryCommand(r.project), Text: fmt.Sprintf(
 				"The repository of %s refuses pushes: %s. If %s is protected, set `land: pull-request` in gitrig.yaml, or let the rig push and run `%s`.",
 				r.project, refusal.said, r.target.Branch, retryCommand(r.project))})

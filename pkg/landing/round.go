@@ -11,7 +11,6 @@ import (
 	"gitrig/pkg/clock"
 	"gitrig/pkg/forge"
 	"gitrig/pkg/gauges"
-	"gitrig/pkg/git"
 	"gitrig/pkg/journal"
 	"gitrig/pkg/ledger"
 	"gitrig/pkg/mail"
@@ -113,12 +112,13 @@ func (r *round) wait(until rest, format string, args ...any) (rest, error) {
 	return until, nil
 }
 
-// poll is how often a line that waits for the world outside looks at it.
+// poll is when a line that waits for the world outside looks at it again: ever later while nothing changes.
 func (r *round) poll() rest {
+	least := 30 * time.Second
 	if r.mirror.IsLocal() {
-		return 2 * time.Second
+		least = 2 * time.Second
 	}
-	return 30 * time.Second
+	return min(max(clock.Now().Sub(r.changed)/10, least), patience)
 }
 
 // remoteLimit ends a fetch or push that hangs.
@@ -141,11 +141,7 @@ func (r *round) fetch(ctx context.Context) error {
 
 // advance takes the next step with the tickets at the head of the queue.
 func (r *round) advance(ctx context.Context) (rest, error) {
-	limit := r.standing.Recent.limit(r.mirror.Project.Batch)
-	if r.standing.Refusal != nil || r.mirror.Project.Land == rig.LandByPullRequest {
-		limit = 1
-	}
-	s, moved, err := r.assemble(ctx, r.queue, limit)
+	s, moved, err := r.nextStack(ctx)
 	switch {
 	case moved || err != nil:
 		return goOn, err
@@ -181,6 +177,16 @@ func (r *round) advance(ctx context.Context) (rest, error) {
 	}
 }
 
+func (r *round) nextStack(ctx context.Context) (s stack, moved bool, err error) {
+	switch {
+	case r.mirror.Project.Land == rig.LandByPullRequest:
+		return r.assembleProposal(ctx)
+	case r.standing.Refusal != nil:
+		return r.assemble(ctx, r.queue, 1)
+	}
+	return r.assemble(ctx, r.queue, r.standing.Recent.limit(r.mirror.Project.Batch))
+}
+
 // likelyFlake returns the position of a failure to run again before bisecting, or 0: the stack's only one, if the
 // project's last was a flake. That costs one run when it is wrong, and saves a whole bisection when it is right.
 func (r *round) likelyFlake(s stack, found []finding) (int, error) {
@@ -202,81 +208,6 @@ func (r *round) lanes() int {
 		lanes++
 	}
 	return lanes
-}
-
-// trustedFor is how long before a ticket's failure a pass of the target still shows that the ticket is at fault.
-// After that, a tool or a service that the gate needs may have broken.
-const trustedFor = 15 * time.Minute
-
-// findings judges the remembered runs of the target and of each prefix of the stack.
-func (r *round) findings(s stack) ([]finding, error) {
-	found := make([]finding, len(s.cars)+1)
-	target, err := r.history(s, 0)
-	if err != nil {
-		return nil, err
-	}
-	found[0] = judge(target, r.standing.Doubted, time.Time{})
-	for position := 1; position <= len(s.cars); position++ {
-		h, err := r.history(s, position)
-		if err != nil {
-			return nil, err
-		}
-		// A ticket is returned only on a failure that followed both its approval and the target's last pass.
-		after := clock.Past(s.cars[position-1].ticket.Entered)
-		if passed := target.last().Started; found[0] == green && passed.After(after) {
-			after = passed
-		}
-		found[position] = judge(h, r.standing.Doubted, after)
-		if failures := h.failuresSince(r.standing.Doubted); position == 1 && found[0] == green && len(failures) > 0 {
-			// A second ticket to fail since the target passed casts doubt on that pass as well. So does a failed
-			// set-up, which mostly needs the network.
-			passed, trust := target.last().ended(), trustedFor
-			if failures[0].Verdict == SetupFailed {
-				trust = 0
-			}
-			if failures[0].Started.Sub(passed) > trust || r.standing.Blamed.After(passed) {
-				found[0] = untested
-			}
-		}
-	}
-	return found, nil
-}
-
-// judge forgets the failures from before doubted, and believes one only if it was repeated, alone, from after on.
-func judge(h history, doubted, after time.Time) finding {
-	last := h.last()
-	switch failures := h.failuresSince(doubted); {
-	case last.Verdict == Passed:
-		return green
-	case len(failures) == 0:
-		return untested
-	case len(failures) == 1 || last.Crowded || last.Started.Before(after):
-		return suspect
-	}
-	return red
-}
-
-// quotedLines is how much of a failed gate's log goes to the builder with the ticket.
-const quotedLines = 60
-
-// blame returns the first ticket of the stack to its builder, with the log.
-func (r *round) blame(s stack) error {
-	h, err := r.history(s, 1)
-	if err != nil {
-		return err
-	}
-	run := h.last()
-	why := fmt.Sprintf("`%s` %s on this ticket's work on top of %s at %s.", r.mirror.Project.Gate, run.Outcome(), r.target.Branch, git.Short(r.target.Tip))
-	if r.standing.Red == nil {
-		why += " Without the ticket it passes. If it passes on your branch too, your work clashes with what has landed since you began."
-	}
-	return r.move(s.cars[0].ticket, func(c *ledger.Change, t *ticket.Ticket) error {
-		sendBack(c, t, ticket.RedGate, why+"\n"+QuoteLog(run.Log), run.data(r.project))
-		return amend(c, r.project, func(st *standing) error {
-			st.Recent, st.Blamed = st.Recent.with(returnedMark), c.Now
-			return nil
-		})
-	})
 }
 
 func sendBack(c *ledger.Change, t *ticket.Ticket, cause ticket.Cause, why string, data map[string]string) {

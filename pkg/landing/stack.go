@@ -94,7 +94,7 @@ func (r *round) assemble(ctx context.Context, candidates []ticket.Summary, limit
 			if !fits {
 				continue
 			}
-			if obstacle := way.obstacle(next.changes); obstacle != "" && !obstructed {
+			if obstacle := r.obstacle(way, next.changes); obstacle != "" && !obstructed {
 				r.activity.Waits[t.ID] = obstacle
 				continue
 			}

@@ -115,13 +115,18 @@ func (a audit) check(ctx context.Context, c *Checked) error {
 		c.Problem = "its pull request was changed after the review, to " + git.Short(receipt.Amended)
 	case receipt.Gate.Verdict != Passed:
 		c.Problem = "its receipt has no gate run that passed"
-	case receipt.PullRequest == "":
-		if a.trees[receipt.Pushed] == "" {
-			if a.trees[receipt.Pushed], err = a.mirror.Run(ctx, "rev-parse", "--verify", "--quiet", "--end-of-options", receipt.Pushed+"^{tree}"); git.ExitCode(err) == 1 {
+	default:
+		arrived := cmp.Or(receipt.Pushed, receipt.Tip())
+		if a.trees[arrived] == "" {
+			if a.trees[arrived], err = a.mirror.Run(ctx, "rev-parse", "--verify", "--quiet", "--end-of-options", arrived+"^{tree}"); git.ExitCode(err) == 1 {
 				err = nil
 			}
 		}
-		if a.trees[receipt.Pushed] != receipt.Gate.Tree {
+		switch {
+		case a.trees[arrived] == receipt.Gate.Tree:
+		case receipt.PullRequest != "":
+			c.Problem = "its pull request was merged before the gate had passed on the moved target"
+		default:
 			c.Problem = "the gate in its receipt ran on another tree than the one that was pushed"
 		}
 	}

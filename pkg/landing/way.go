@@ -19,6 +19,7 @@ import (
 type way struct {
 	// checkout is the work tree that is on the target branch, if one is.
 	checkout string
+	gitDir   string
 	// busy names an operation under way there that the branch must not move under.
 	busy string
 	// dirty holds the paths with uncommitted work. It leaves out ignored files, of which there can be many.
@@ -81,7 +82,7 @@ func returnsTo(gitDir, branch string) bool {
 }
 
 func inspectCheckout(ctx context.Context, tree git.Repo, gitDir string) (way, error) {
-	w := way{checkout: tree.Dir}
+	w := way{checkout: tree.Dir, gitDir: gitDir}
 	for _, operation := range operations {
 		if files.Exists(filepath.Join(gitDir, operation[0])) {
 			w.busy = operation[1] + " is under way"
@@ -98,12 +99,14 @@ func inspectCheckout(ctx context.Context, tree git.Repo, gitDir string) (way, er
 	return w, err
 }
 
-// obstacle says why a change cannot be brought into the checkout now, or returns "".
-func (w way) obstacle(change changes) string {
+// obstacle says why a change cannot be brought into the checkout now, or returns "". The line then watches what must
+// change for the way to clear: the file, or the git directory, which each commit, stash or checkout writes.
+func (r *round) obstacle(w way, change changes) string {
 	if w.checkout == "" {
 		return ""
 	}
 	if w.busy != "" {
+		r.watched = append(r.watched, w.gitDir)
 		return fmt.Sprintf("in the checkout %s, %s; it lands as soon as that is over", w.checkout, w.busy)
 	}
 	// A file is also in the way of a directory of its name, and the other way round.
@@ -132,7 +135,19 @@ func (w way) obstacle(change changes) string {
 		return ""
 	}
 	slices.Sort(inTheWay)
+	r.watched = append(r.watched, w.gitDir, filepath.Join(w.checkout, inTheWay[0]))
 	return fmt.Sprintf("the checkout %s has uncommitted work in %s; it lands as soon as that is committed, stashed or moved", w.checkout, listed(slices.Compact(inTheWay)))
+}
+
+// looksOf changes whenever one of the paths does.
+func looksOf(paths []string) string {
+	var looks strings.Builder
+	for _, path := range paths {
+		if info, err := os.Lstat(path); err == nil {
+			fmt.Fprintln(&looks, path, info.ModTime(), info.Size(), info.Mode())
+		}
+	}
+	return looks.String()
 }
 
 // fastForward brings a push into the work tree that is on the target branch. Git itself has the last word on

@@ -50,44 +50,37 @@ func (w workspace) repo(extra ...string) git.Repo {
 }
 
 func (w workspace) run(ctx context.Context) (Verdict, error) {
-	if ready, err := w.prepare(ctx); !ready {
-		return SetupFailed, err
+	if verdict, err := w.prepare(ctx); verdict != Passed || err != nil {
+		return verdict, err
 	}
-	return w.test(ctx)
-}
-
-func (w workspace) test(ctx context.Context) (Verdict, error) {
-	if passed, err := w.shell(ctx, w.Command); !passed {
-		return Failed, err
-	}
-	return Passed, nil
+	return w.shell(ctx, w.Command, Failed)
 }
 
 // prepare puts the workspace at the commit, with set-up done. Whatever stands in the way of that is thrown away.
-func (w workspace) prepare(ctx context.Context) (ready bool, err error) {
+func (w workspace) prepare(ctx context.Context) (_ Verdict, err error) {
 	last, _ := files.ReadJSON[readiness](w.readinessPath())
 	kept := w.stillGood(ctx, last)
 	if !kept {
 		last.Made = nil
 		if err := os.RemoveAll(w.readinessPath()); err != nil {
-			return false, err
+			return SetupFailed, err
 		}
 	}
 	if !files.Exists(filepath.Join(w.dir, ".git")) || w.checkOut(ctx, last.Made) != nil {
 		if ctx.Err() != nil {
-			return false, ctx.Err()
+			return SetupFailed, ctx.Err()
 		}
 		if err := w.create(ctx); err != nil {
-			return false, err
+			return SetupFailed, err
 		}
 		// Here the commit can be at fault, as with a submodule that points nowhere.
 		if kept, err = false, w.checkOut(ctx, nil); err != nil {
 			_, _ = fmt.Fprintf(w.Log, "gitrig: %v\n", err)
-			return false, ctx.Err()
+			return SetupFailed, ctx.Err()
 		}
 	}
 	if kept || w.Mirror.Project.Setup == "" {
-		return true, nil
+		return Passed, nil
 	}
 	return w.setUp(ctx)
 }
@@ -185,18 +178,20 @@ func (w workspace) checkOut(ctx context.Context, keep []string) error {
 	return repo.Do(ctx, "submodule", "--quiet", "foreach", "--recursive", "git clean --quiet -ffdx")
 }
 
-func (w workspace) setUp(ctx context.Context) (bool, error) {
+func (w workspace) setUp(ctx context.Context) (Verdict, error) {
 	_, _ = fmt.Fprintf(w.Log, "gitrig: set-up: `%s`\n", w.Mirror.Project.Setup)
-	if done, err := w.shell(ctx, w.Mirror.Project.Setup); !done {
-		return false, err
+	if verdict, err := w.shell(ctx, w.Mirror.Project.Setup, SetupFailed); verdict != Passed {
+		return verdict, err
 	}
 	// What a set-up does to tracked files is undone by the next checkout, so such a one runs every time.
-	if untouched, err := w.repo().Test(ctx, "diff", "--quiet", "--no-ext-diff", "--ignore-submodules=untracked", "HEAD", "--"); !untouched {
-		return err == nil, err
+	if untouched, err := w.repo().Test(ctx, "diff", "--quiet", "--no-ext-diff", "--ignore-submodules=untracked", "HEAD", "--"); err != nil {
+		return SetupFailed, err
+	} else if !untouched {
+		return Passed, nil
 	}
 	made, err := w.repo().Output(ctx, nil, "ls-files", "-z", "--others", "--directory")
 	if err != nil {
-		return false, err
+		return SetupFailed, err
 	}
-	return true, files.WriteJSON(w.readinessPath(), readiness{Recipe: w.recipe(), Commit: w.Commit, Made: fields(made)})
+	return Passed, files.WriteJSON(w.readinessPath(), readiness{Recipe: w.recipe(), Commit: w.Commit, Made: fields(made)})
 }

@@ -69,7 +69,7 @@ func pullsContract(t *testing.T, s Server) {
 	remote := strings.Replace(c.Page(), "//", "//"+Owner+":"+s.Token+"@", 1) + ".git"
 	head, err := scratch.Sh(`git clone -q "$1" work; cd work; echo a >a; git add a; git commit -qm A; git push -q origin HEAD:refs/heads/topic; git rev-parse HEAD`, remote)
 	must(t, err)
-	must(t, c.MarkPassed(ctx, head, "gate", "passed"))
+	must(t, c.Mark(ctx, head, "gate", forge.Passed, "passed"))
 	first, err := c.Propose(ctx, forge.Proposal{Head: "topic", Base: "main", Title: "First"})
 	must(t, err)
 	again, err := c.Propose(ctx, forge.Proposal{Head: "topic", Base: "main", Title: "Second"})

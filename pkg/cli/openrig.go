@@ -292,7 +292,7 @@ func (o *openRigApp) capture() *cobra.Command {
 }
 
 func (o *openRigApp) screenEnd(cmd *cobra.Command, name string, lines int) (string, error) {
-	panes, id, err := o.pane(name)
+	panes, id, err := o.pane(cmd.Context(), name)
 	if err != nil {
 		return "", err
 	}

@@ -33,12 +33,8 @@ func upCommand(a *app) *cobra.Command {
 		Long:    "Start the tick and every seat, and return once each seat is ready. It exits 1 if a seat could not start; the rest run on.",
 		Example: "  gitrig up",
 		Args:    cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			l, err := a.openAsOperator(cmd)
-			if err != nil {
-				return err
-			}
-			err = control.Up(cmd.Context(), l, control.Intent{}, a.step)
+		RunE: a.operatorRuns(func(cmd *cobra.Command, l *ledger.Ledger, _ []string) error {
+			err := control.Up(cmd.Context(), l, control.Intent{}, a.step)
 			if seat.Supervision(l.Home).PID == 0 {
 				return err
 			}
@@ -50,7 +46,7 @@ func upCommand(a *app) *cobra.Command {
 			}
 			a.upWeb(cmd, l)
 			return err
-		},
+		}),
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 	"gitrig/pkg/control"
 	"gitrig/pkg/files"
 	"gitrig/pkg/home"
+	"gitrig/pkg/ledger"
 	"gitrig/pkg/seat"
 	"gitrig/pkg/service"
 )
@@ -67,17 +68,13 @@ func serviceStartCommand(a *app) *cobra.Command {
 		Short:   "Run up, unless the rig was taken down: this is what the file runs",
 		Example: "  gitrig service " + service.Verb,
 		Args:    cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			l, err := a.openAsOperator(cmd)
-			if err != nil {
-				return err
-			}
+		RunE: a.operatorRuns(func(cmd *cobra.Command, l *ledger.Ledger, _ []string) error {
 			intent, up := control.Wanted(l.Home)
 			if !up {
 				a.say("The rig is down, and stays so until `gitrig up`.")
 				return nil
 			}
-			err = control.Up(cmd.Context(), l, intent, a.step)
+			err := control.Up(cmd.Context(), l, intent, a.step)
 			a.startWeb(cmd, l)
 			// A seat that fails is the tick's to try again. A retry of the service would undo its back-off.
 			if err != nil && seat.Supervision(l.Home).PID != 0 {
@@ -85,6 +82,6 @@ func serviceStartCommand(a *app) *cobra.Command {
 				return nil
 			}
 			return err
-		},
+		}),
 	}
 }

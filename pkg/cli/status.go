@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"strings"
 	"time"
@@ -78,6 +79,9 @@ func (a *app) printOverview(o seat.Overview, at string) {
 	for _, wait := range o.Waits[:min(shownWaits, len(o.Waits))] {
 		a.say("  %s: %s", cmp.Or(wait.Ticket, wait.Project, o.Rig), text.Line(wait.Reason))
 	}
+	if more := len(o.Waits) - shownWaits; more > 0 {
+		a.say("  and %d more, which --json lists", more)
+	}
 	if len(o.Notices) > 0 {
 		a.say("\nNotices:")
 	}
@@ -112,7 +116,7 @@ func (a *app) printSeats(seats []seat.Status) {
 }
 
 // pane finds the pane of a seat in the table.
-func (a *app) pane(name string) (host.Host, string, error) {
+func (a *app) pane(ctx context.Context, name string) (host.Host, string, error) {
 	if door.Confined() {
 		return nil, "", fault.Refused.Errorf("a confined seat cannot see into panes: `gitrig status` shows what each seat is doing")
 	}
@@ -128,7 +132,7 @@ func (a *app) pane(name string) (host.Host, string, error) {
 	if err != nil {
 		return nil, "", err
 	}
-	return seat.PaneOf(l.Home, row.Name)
+	return seat.PaneOf(ctx, l.Home, row.Name)
 }
 
 func peekCommand(a *app) *cobra.Command {
@@ -139,7 +143,7 @@ func peekCommand(a *app) *cobra.Command {
 		Example: "  gitrig peek build-claude --history 200",
 		Args:    cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			panes, id, err := a.pane(args[0])
+			panes, id, err := a.pane(cmd.Context(), args[0])
 			if err != nil {
 				return err
 			}
@@ -164,7 +168,7 @@ func attachCommand(a *app) *cobra.Command {
 			if err := a.operatorOnly(cmd); err != nil {
 				return err
 			}
-			panes, id, err := a.pane(args[0])
+			panes, id, err := a.pane(cmd.Context(), args[0])
 			if err != nil {
 				return err
 			}

@@ -42,8 +42,6 @@ const (
 	Relaunch Verb = "relaunch"
 	// Fresh does the same with a blank session. It refuses a busy seat.
 	Fresh Verb = "fresh"
-	// Orient briefs a seat again on the ticket that it holds.
-	Orient Verb = "orient"
 )
 
 // Order has the tick act on a seat, or on all for Start. It returns once the seats' records show it.

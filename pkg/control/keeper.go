@@ -71,8 +71,8 @@ func start(h home.Rig, command string) (*exec.Cmd, io.Closer, error) {
 	return cmd, log, nil
 }
 
-// EnsureKeeper starts the keeper unless it is running.
-func EnsureKeeper(h home.Rig) error {
+// ensureKeeper starts the keeper unless it is running.
+func ensureKeeper(h home.Rig) error {
 	if processOf(h, KeeperCommand).Alive() {
 		return nil
 	}
@@ -114,4 +114,28 @@ func Keep(h home.Rig) error {
 		}
 		time.Sleep(pause)
 	}
+}
+
+// GuardKeeper starts a keeper as soon as there is none, for as long as the rig should be up, so that the tick is
+// alone for no more than a moment. It waits on the keeper's lock, and so ends only with its process or the keeper.
+func GuardKeeper(h home.Rig, failed func(error)) {
+	for ; ; time.Sleep(time.Second) {
+		err := awaitEnd(h, KeeperCommand)
+		if _, up := Wanted(h); !up {
+			return
+		}
+		if err == nil {
+			err = ensureKeeper(h)
+		}
+		if err != nil {
+			failed(err)
+		}
+	}
+}
+
+// awaitEnd returns once no process runs the command.
+func awaitEnd(h home.Rig, command string) error {
+	running := lockOf(h, command)
+	defer running.Close()
+	return running.Lock()
 }

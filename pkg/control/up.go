@@ -1,6 +1,7 @@
 package control
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -23,6 +24,7 @@ import (
 	"gitrig/pkg/provider"
 	"gitrig/pkg/rig"
 	"gitrig/pkg/seat"
+	"gitrig/pkg/service"
 	"gitrig/pkg/text"
 )
 
@@ -49,7 +51,8 @@ func Up(ctx context.Context, l *ledger.Ledger, intent Intent, progress func(stri
 			return err
 		}
 	}
-	if err := EnsureKeeper(h); err != nil {
+	service.Shelter(ctx, h, progress)
+	if err := ensureKeeper(h); err != nil {
 		return err
 	}
 	if err := Order(ctx, h, Start, ""); err != nil {
@@ -124,7 +127,9 @@ func someAgentInstalled(ctx context.Context, live *rig.Rig) error {
 
 // AwaitSeats returns once none of the seats is starting. Its error names each that is dead.
 func AwaitSeats(ctx context.Context, h home.Rig, names []string, progress func(string)) error {
-	var failures []string
+	var dead int
+	var reasons []string
+	alike := map[string][]string{}
 	told := time.Now()
 	for {
 		var reason string
@@ -135,7 +140,12 @@ func AwaitSeats(ctx context.Context, h home.Rig, names []string, progress func(s
 				reason = name + ": " + record.Reason
 				return false
 			case provider.Dead:
-				failures = append(failures, name+": "+record.Reason)
+				// Seats that die together differ only in when they are tried again.
+				why := cmp.Or(record.Crashes.Reason, record.Reason)
+				if dead++; alike[why] == nil {
+					reasons = append(reasons, why)
+				}
+				alike[why] = append(alike[why], name)
 			}
 			return true
 		})
@@ -155,11 +165,14 @@ func AwaitSeats(ctx context.Context, h home.Rig, names []string, progress func(s
 		case <-time.After(25 * time.Millisecond):
 		}
 	}
-	if failures != nil {
-		return fault.Failed.Errorf("%s did not start; the rest of the rig is running, and `gitrig up` tries again:\n%s",
-			text.Count(len(failures), "seat"), strings.Join(failures, "\n"))
+	if dead == 0 {
+		return nil
 	}
-	return nil
+	for i, why := range reasons {
+		reasons[i] = strings.Join(alike[why], ", ") + ": " + why
+	}
+	return fault.Failed.Errorf("%s did not start; the rest of the rig is running, and `gitrig up` tries again:\n%s",
+		text.Count(dead, "seat"), strings.Join(reasons, "\n"))
 }
 
 // PinIfNew gives a rig its own copy of this program on its first start, so that replacing the user's copy

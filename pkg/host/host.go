@@ -4,7 +4,9 @@ package host
 import (
 	"context"
 	"os/exec"
+	"slices"
 
+	"gitrig/pkg/fault"
 	"gitrig/pkg/provider"
 )
 
@@ -42,4 +44,17 @@ type Pane struct {
 	Dead     bool
 	ExitCode int  // 128 plus the signal, if one ended it
 	Attached bool // a person is looking at it
+}
+
+// Find returns a seat's pane. It checks the name as well as the id, which a new tmux server may have given to another.
+// It is NotFound if the pane has gone, and any other error leaves that open.
+func Find(ctx context.Context, h Host, name, id string) (Pane, error) {
+	panes, err := h.List(ctx)
+	if i := slices.IndexFunc(panes, func(p Pane) bool { return p.ID == id && p.Name == name }); i >= 0 {
+		return panes[i], nil
+	}
+	if err == nil {
+		err = fault.NotFound.Errorf("the pane of %s has gone", name)
+	}
+	return Pane{}, err
 }

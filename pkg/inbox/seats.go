@@ -65,7 +65,7 @@ func (s *seats) peek(m *model) tea.Cmd {
 		s.peeked, s.screen.ended = row.Name, false
 	}
 	return s.screen.ask(m, func() (string, error) {
-		panes, id, err := seat.PaneOf(m.ledger.Home, row.Name)
+		panes, id, err := seat.PaneOf(m.ctx, m.ledger.Home, row.Name)
 		if err != nil {
 			return "", err
 		}
@@ -95,7 +95,7 @@ func (s *seats) keys(m *model) []binding {
 }
 
 func attach(m *model, name string) tea.Cmd {
-	panes, id, err := seat.PaneOf(m.ledger.Home, name)
+	panes, id, err := seat.PaneOf(m.ctx, m.ledger.Home, name)
 	if err != nil {
 		return m.fail(err)
 	}

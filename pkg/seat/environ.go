@@ -9,9 +9,6 @@ import (
 	"gitrig/pkg/confine"
 	"gitrig/pkg/fault"
 	"gitrig/pkg/home"
-	"gitrig/pkg/host"
-	"gitrig/pkg/host/nomad"
-	"gitrig/pkg/host/tmux"
 	"gitrig/pkg/provider"
 	"gitrig/pkg/provider/claude"
 	"gitrig/pkg/provider/codex"
@@ -63,6 +60,14 @@ func AgentEnviron(h home.Rig, r *rig.Rig, s rig.Seat) ([]string, error) {
 	return append(LoginEnviron(s.Provider), env...), err
 }
 
+// LoginEnviron is the operator's variables by which an agent finds the login.
+func LoginEnviron(name rig.Provider) []string {
+	if account, ok := ProviderOf(name).(provider.Account); ok {
+		return inherit(account.Needs().Variables)
+	}
+	return nil
+}
+
 // ProviderOf returns the driver for a kind of agent, or nil if it has none.
 func ProviderOf(name rig.Provider) provider.Provider {
 	switch name {
@@ -78,31 +83,4 @@ func ProviderOf(name rig.Provider) provider.Provider {
 		return shell{}
 	}
 	return nil
-}
-
-// HostOf returns the rig's private tmux server.
-func HostOf(h home.Rig) (host.Host, error) {
-	socket, err := h.TmuxSocket()
-	return tmux.New(socket), err
-}
-
-// PaneOf returns the pane in which a seat runs or last ran.
-func PaneOf(h home.Rig, name string) (host.Host, string, error) {
-	launch := Load(h, name).Launch
-	if launch == nil || launch.Pane == "" {
-		return nil, "", fault.NotYet.Errorf("%s is not running: `gitrig status` says why, and `gitrig up` starts it", name)
-	}
-	if !launch.Remote {
-		panes, err := HostOf(h)
-		return panes, launch.Pane, err
-	}
-	live, err := rig.Load(h.Live())
-	if err != nil {
-		return nil, "", err
-	}
-	if live.Nomad.Address == "" {
-		return nil, "", fault.NotYet.Errorf("%s is still on a node, and gitrig.yaml no longer has the key nomad: `gitrig relaunch %[1]s` brings it here", name)
-	}
-	client, err := nomad.New(live.Nomad.Address)
-	return nomad.Host{Client: client, Binary: h.Binary()}, launch.Pane, err
 }

@@ -2,6 +2,7 @@ package seat
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"strings"
@@ -148,7 +149,8 @@ func PrepareClaimed(ctx context.Context, l *ledger.Ledger, name, id string) (Pre
 	if err != nil {
 		return ready, err
 	}
-	return clone.Prepare(ctx, t, target)
+	ready, err = clone.Prepare(ctx, t, target)
+	return ready, errors.Join(err, clone.RecordSaved(l, ready.Saved))
 }
 
 // Claimed returns a ticket that a seat holds, with the seat's clone for it.

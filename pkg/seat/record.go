@@ -95,10 +95,11 @@ type Launch struct {
 
 // Tries counts attempts at one thing.
 type Tries struct {
-	Of     string    `json:"of,omitempty"`
-	Count  int       `json:"count"`
-	Last   time.Time `json:"last"`
-	Reason string    `json:"reason,omitempty"` // why the last one failed
+	Of      string    `json:"of,omitempty"`
+	Count   int       `json:"count"`
+	Excused int       `json:"excused,omitempty"` // those of Count that the machine or the account made fail
+	Last    time.Time `json:"last"`
+	Reason  string    `json:"reason,omitempty"` // why the last one failed
 }
 
 // On returns the tries at a thing, which are none if those counted were at another.
@@ -111,7 +112,8 @@ func (t Tries) On(thing string) Tries {
 
 // Again counts one more try.
 func (t Tries) Again(now time.Time, reason string) Tries {
-	return Tries{Of: t.Of, Count: t.Count + 1, Last: now, Reason: reason}
+	t.Count, t.Last, t.Reason = t.Count+1, now, reason
+	return t
 }
 
 // Family is every process of the launch.

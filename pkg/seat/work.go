@@ -35,7 +35,8 @@ func (w Work) Clean() bool { return w.Changes == 0 && !w.Midway }
 
 // operations maps git's marker of each unfinished operation to the command that can give it up.
 var operations = map[string]string{
-	"rebase-merge": "rebase", "rebase-apply": "rebase", "MERGE_HEAD": "merge", "CHERRY_PICK_HEAD": "cherry-pick", "REVERT_HEAD": "revert",
+	"rebase-merge": "rebase", "rebase-apply/rebasing": "rebase", "rebase-apply/applying": "am",
+	"MERGE_HEAD": "merge", "CHERRY_PICK_HEAD": "cherry-pick", "REVERT_HEAD": "revert",
 }
 
 func underWay(repo git.Repo) (commands []string) {
@@ -86,13 +87,19 @@ func (c Clone) snapshot(ctx context.Context, w Work) (string, error) {
 		"GIT_INDEX_FILE=" + index,
 		"GIT_AUTHOR_DATE=@1 +0000", "GIT_COMMITTER_DATE=@1 +0000",
 	}
-	start, commit := "--empty", []string{"commit-tree", "--no-gpg-sign", "-m", "Unfinished work of " + c.Seat.Name}
+	tree, commit := w.Head+"^{tree}", []string{"commit-tree", "--no-gpg-sign", "-m", "Unfinished work of " + c.Seat.Name}
 	if w.Head != "" {
-		start, commit = w.Head, append(commit, "-p", w.Head)
+		commit = append(commit, "-p", w.Head)
 	}
-	tree := w.Head + "^{tree}"
 	if w.Changes > 0 || w.Head == "" {
-		err := errors.Join(repo.Do(ctx, "read-tree", start), repo.Do(ctx, "add", "--all"))
+		// The clone's index, not HEAD, says which ignored files are tracked.
+		staged, err := c.Output(ctx, nil, "ls-files", "--stage", "-z")
+		if err == nil {
+			_, err = repo.Output(ctx, strings.NewReader(staged), "update-index", "-z", "--index-info")
+		}
+		if err == nil {
+			err = repo.Do(ctx, "add", "--all")
+		}
 		if err == nil {
 			tree, err = repo.Run(ctx, "write-tree")
 		}

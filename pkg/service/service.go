@@ -1,4 +1,4 @@
-// Package service writes the file by which the user's service manager brings a rig back after a reboot.
+// Package service has the user's service manager keep a rig through a logout, and bring it back after a reboot.
 package service
 
 import (
@@ -97,12 +97,12 @@ func unit(h home.Rig, command, env []string) string {
 	var b strings.Builder
 	fmt.Fprintf(&b, "[Unit]\nDescription=gitrig rig %s\n\n[Service]\nType=oneshot\nRemainAfterExit=yes\n", h.Name)
 	b.WriteString("# Stopping or restarting the unit must not end seats in mid-turn: `gitrig down` stops the rig.\nKillMode=process\n")
-	b.WriteString("Restart=on-failure\nRestartSec=30\n")
+	b.WriteString("OOMPolicy=continue\nRestart=on-failure\nRestartSec=30\n")
 	for _, entry := range env {
 		fmt.Fprintf(&b, "Environment=\"%s\"\n", quote.Replace(entry))
 	}
-	// The colon turns off the expansion of variables.
-	fmt.Fprintf(&b, "ExecStart=\":%s\" %s\n", quote.Replace(command[0]), strings.Join(command[1:], " "))
+	// The colon turns off the expansion of variables. systemd refuses a quote in a program's path, but not in an argument.
+	fmt.Fprintf(&b, "ExecStart=:/bin/sh -c 'exec \"$@\"' gitrig \"%s\" %s\n", quote.Replace(command[0]), strings.Join(command[1:], " "))
 	b.WriteString("\n[Install]\nWantedBy=default.target\n")
 	return b.String()
 }

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"gitrig/pkg/clock"
+	"gitrig/pkg/files"
 	"gitrig/pkg/journal"
 	"gitrig/pkg/ledger"
 	"gitrig/pkg/mail"
@@ -22,10 +24,10 @@ const failuresBeforeGivingUp = 4
 func (p *pass) settle() error {
 	for _, s := range p.seats {
 		if s.offered != "" && s.heard && !s.offerOpen() {
-			if failure, tries := s.Agent.Failure, s.failures(s.offered); failure != nil && s.Agent.Acknowledged != s.offered {
-				*tries = tries.On(s.offered).Again(p.now, failure.Reason)
+			if failure := s.Agent.Failure; failure != nil && s.Agent.Acknowledged != s.offered {
+				p.fail(s, s.offered, failure.Reason, s.report.Status.State == provider.LoggedOut)
 			} else {
-				*tries = seat.Tries{}
+				*s.failures(s.offered) = seat.Tries{}
 			}
 			s.offered = ""
 		}
@@ -36,6 +38,14 @@ func (p *pass) settle() error {
 		}
 	}
 	return nil
+}
+
+// fail counts a failed attempt at a message. One that is excused, as any is on a full disk, parks no ticket.
+func (t *Tick) fail(s *occupant, id, reason string, excused bool) {
+	tries := s.failures(id)
+	if *tries = tries.On(id).Again(clock.Now(), reason); excused || files.DiskFull(t.home.Dir) {
+		tries.Excused++
+	}
 }
 
 // deliver offers each seat its next message: what a new session needs, then mail in order, then its ticket.
@@ -155,7 +165,9 @@ func (p *pass) rested(s *occupant, id string) bool {
 	if failures.Count == 0 {
 		return true
 	}
-	retry := failures.Last.Add(backOff(failures.Count))
+	// Trouble with the machine can end at any moment, so it lengthens the pause only so far.
+	const mostExcused = 5
+	retry := failures.Last.Add(backOff(failures.Count - max(0, failures.Excused-mostExcused)))
 	s.wait = wait{fmt.Sprintf("it did not take a message (%s); the next try is at %s", failures.Reason, retry.Local().Format(time.TimeOnly)), seat.Crashed}
 	return p.due(retry)
 }

@@ -160,9 +160,6 @@ func (t *Tick) obey(verb control.Verb, name string) error {
 		return fault.Refused.Errorf("%s cannot run: %s", name, row.Disabled)
 	}
 	switch verb {
-	case control.Orient:
-		s.Rebrief = true
-		return nil
 	case control.Fresh:
 		if s.State == provider.Busy || s.State == provider.Asking || s.State == provider.Starting || s.heard && !s.listening() {
 			return fault.Refused.Errorf("%s is %s, and a blank session would lose its turn: try again when it is idle", name, s.State)

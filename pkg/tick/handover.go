@@ -8,7 +8,7 @@ import (
 	"sync"
 	"time"
 
-	"gitrig/pkg/clock"
+	"gitrig/pkg/git"
 	"gitrig/pkg/host/nomad"
 	"gitrig/pkg/ledger"
 	"gitrig/pkg/mail"
@@ -53,7 +53,7 @@ func (p *pass) handOver(s *occupant) error {
 	project, _, err := p.live.Project(t.Project)
 	switch {
 	case err != nil:
-		s.Failures = s.Failures.On(handoverID(current)).Again(p.now, err.Error())
+		p.fail(s, handoverID(current), err.Error(), false)
 	case s.converses() && project != s.Project:
 		// An agent reads a project's own guidance from the directory that it starts in.
 		s.Project, s.Session = project, ""
@@ -87,7 +87,7 @@ func (p *pass) prepare(s *occupant, t *ticket.Ticket) {
 	s.chore = "its clone is being made ready for ticket " + t.ID
 	live, row, id, launch := p.live, s.row, handoverID(t.Summary), *s.Launch
 	p.aside(func() func() {
-		ready, err := p.prepareClone(live, row, launch, t)
+		ready, excused, err := p.prepareClone(live, row, launch, t)
 		away := errors.Is(err, nomad.ErrOutOfReach)
 		if away {
 			time.Sleep(time.Second)
@@ -101,7 +101,7 @@ func (p *pass) prepare(s *occupant, t *ticket.Ticket) {
 				}
 				s.conn, s.heard = nil, false
 			case err != nil:
-				s.Failures = s.Failures.On(id).Again(clock.Now(), "its clone could not be made ready: "+err.Error())
+				p.fail(s, id, "its clone could not be made ready: "+err.Error(), excused)
 			default:
 				// An agent that started in the old directory is still in it.
 				s.prepared, s.relaunch = &handover{id: id, site: ready.Site}, s.relaunch || ready.Remade && s.converses()
@@ -110,22 +110,25 @@ func (p *pass) prepare(s *occupant, t *ticket.Ticket) {
 	})
 }
 
-func (t *Tick) prepareClone(live *rig.Rig, row rig.Seat, launch seat.Launch, work *ticket.Ticket) (seat.Prepared, error) {
+// prepareClone excuses a failure that is neither the clone's nor the ticket's.
+func (t *Tick) prepareClone(live *rig.Rig, row rig.Seat, launch seat.Launch, work *ticket.Ticket) (ready seat.Prepared, excused bool, err error) {
 	at, err := t.placeOf(row.Name, launch)
 	if err != nil {
-		return seat.Prepared{}, err
+		return ready, true, err
 	}
 	m, err := mirror.Of(t.home, live, work.Project)
 	if err != nil {
-		return seat.Prepared{}, err
+		return ready, false, err
 	}
 	target, err := t.target(m, work.State == ticket.Building)
 	if err != nil {
-		return seat.Prepared{}, err
+		return ready, true, err
 	}
 	t.gather(live, row.Name, work)
-	ready, err := at.Prepare(t.ctx, live, row, work, target)
-	return ready, errors.Join(err, seat.RecordSaved(t.ledger, row.Name, m.Dir, ready.Saved))
+	ready, err = at.Prepare(t.ctx, live, row, work, target)
+	failure, ofGit := errors.AsType[*git.Error](err)
+	killed := ofGit && failure.Code < 0
+	return ready, err == nil || killed, errors.Join(err, seat.RecordSaved(t.ledger, row.Name, m.Dir, ready.Saved))
 }
 
 // targets remembers when each project's real repository was last asked for its target branch.

@@ -10,8 +10,8 @@ import (
 
 	"gitrig/pkg/desk"
 	"gitrig/pkg/fault"
+	"gitrig/pkg/files"
 	"gitrig/pkg/foreman"
-	"gitrig/pkg/gauges"
 	"gitrig/pkg/journal"
 	"gitrig/pkg/ledger"
 	"gitrig/pkg/mail"
@@ -46,9 +46,7 @@ func (p *pass) heal() error {
 		case !holds:
 			p.freshen(s)
 		case p.books().Exhausted(p.live.Limits, t) != "" || p.moveWork(s):
-		case failures.Count > 0 && (s.report.Status.State == provider.LoggedOut || gauges.DiskFull(p.home)):
-			s.Failures.Count = min(failures.Count, failuresBeforeGivingUp-1) // neither is the ticket's failure
-		case failures.Count >= failuresBeforeGivingUp:
+		case failures.Count-failures.Excused >= failuresBeforeGivingUp:
 			p.drop(s, t, fmt.Sprintf("%s failed to take it %d times: %s", s.name, failures.Count, failures.Reason))
 		case t.Told == t.Claim && !s.Rebrief && !p.books().Meter(s.name).CutShort &&
 			(s.idle() && s.State == provider.Idle || p.turnFailed(s) && s.State == provider.Unknown):
@@ -82,6 +80,10 @@ func (p *pass) remind(s *occupant, t ticket.Summary) {
 	}
 	if p.now.Sub(s.Since) < guestPatience && p.attended(s) {
 		s.wait = wait{fmt.Sprintf("someone is attached, so the reminder of ticket %s waits until they leave, or for %s", t.ID, text.Age(guestPatience)), seat.NoWork}
+		return
+	}
+	if files.DiskFull(p.home.Dir) {
+		s.wait = wait{fmt.Sprintf("the disk is full, so the reminder of ticket %s waits until there is room", t.ID), seat.ForHost}
 		return
 	}
 	if sent.Count >= p.live.Limits.Reminders {
@@ -157,6 +159,8 @@ func (p *pass) reportSeat(s *occupant) {
 			s.name, len(meter.Dropped), strings.Join(meter.Dropped, ", "), stuck.Command)
 	} else if p.lost(s) && !p.turnFailed(s) {
 		stuck.Text = fmt.Sprintf("%s is in a state that gitrig does not know, and gets no work: %s.", s.name, s.Agent.Reason)
+	} else if t, holds := seat.Current(p.held[s.name]); holds && s.Failures.On(handoverID(t)).Excused >= 2*failuresBeforeGivingUp {
+		stuck.Text, stuck.Command = fmt.Sprintf("%s cannot be handed ticket %s, which waits and is tried again: %s.", s.name, t.ID, s.Failures.Reason), ""
 	}
 	p.notify(stuck, stuck.Text != "")
 }

@@ -44,20 +44,14 @@ func (t *Tick) placeOf(name string, launch seat.Launch) (place.Place, error) {
 	return cluster.PlaceOfLaunch(t.home, name, launch.Pane)
 }
 
-// findPane checks the name as well as the id, which a new tmux server may have given to another seat.
-// It is NotFound if the pane has gone, and any other error leaves that open.
+// findPane is host.Find at the place of a launch.
 func (t *Tick) findPane(name string, launch seat.Launch) (host.Host, host.Pane, error) {
 	at, err := t.placeOf(name, launch)
 	if err != nil {
 		return nil, host.Pane{}, err
 	}
-	panes, err := at.Panes().List(t.ctx)
-	if i := slices.IndexFunc(panes, func(p host.Pane) bool { return p.ID == launch.Pane && p.Name == name }); i >= 0 {
-		return at.Panes(), panes[i], nil
-	} else if err == nil {
-		err = fault.NotFound.Errorf("the pane of %s has gone", name)
-	}
-	return nil, host.Pane{}, err
+	pane, err := host.Find(t.ctx, at.Panes(), name, launch.Pane)
+	return at.Panes(), pane, err
 }
 
 // sighting is what a node last said of a launch's pane. The loop never waits for a node, so it goes by this.

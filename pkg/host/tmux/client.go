@@ -35,6 +35,9 @@ func (s server) run(ctx context.Context, input string, args ...string) (string, 
 	if err != nil {
 		return "", err
 	}
+	// The tick's loop asks too, and must not hang with a server that has.
+	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+	defer cancel()
 	cmd := exec.CommandContext(ctx, path, append([]string{"-u", "-f", "/dev/null", "-S", s.socket}, args...)...)
 	var stdout, stderr bytes.Buffer
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(input), &stdout, &stderr

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"errors"
 	"os"
 	"os/signal"
 	"syscall"
@@ -22,7 +23,9 @@ func demoCommands(a *app) []*cobra.Command {
 			ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGPIPE)
 			defer stop()
 			log, err := demo.Run(ctx, demo.Audience{Say: a.step, Move: a.narrate})
-			if err != nil {
+			if err != nil && ctx.Err() != nil {
+				return errors.New("the demo was interrupted")
+			} else if err != nil {
 				return err
 			}
 			a.say("\nLanded on main by the scripted seats, each reviewed and gated:\n%s", log)

@@ -5,6 +5,7 @@ import (
 	"context"
 	_ "embed"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"time"
@@ -23,8 +24,8 @@ import (
 //go:embed seat.sh
 var seatScript []byte
 
-// Gate is the demo project's test command.
-const Gate = `for f in *.sh; do sh -n "$f" || exit 1; done`
+// gate is the demo project's test command.
+const gate = `for f in *.sh; do sh -n "$f" || exit 1; done`
 
 // titles are matched by seat.sh, which makes the first two conflict, the third be rejected and the last fail the gate.
 var titles = []string{"Add tea to the menu", "Add cocoa to the menu", "List the opening hours", "Print a greeting"}
@@ -41,13 +42,16 @@ type Audience struct {
 // Run plays the demo and returns the project's landed log. It takes over this process's environment, so as to use
 // none of the user's rigs or settings, and leaves no process and no file.
 func Run(ctx context.Context, audience Audience) (log string, err error) {
-	dir, err := os.MkdirTemp("", "gitrig-demo-")
+	temp, err := filepath.Abs(os.TempDir())
 	if err != nil {
 		return "", err
 	}
+	dir, err := os.MkdirTemp(temp, "gitrig-demo-")
+	if err != nil {
+		return "", fmt.Errorf("making the demo's directory: %w: set TMPDIR to one that you can write", err)
+	}
 	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
-	if err := errors.Join(os.Setenv("HOME", dir), os.Setenv("GITRIG_HOME", filepath.Join(dir, "rigs")), os.Unsetenv("GITRIG_RIG"),
-		os.Unsetenv("GITRIG_SEAT"), os.Setenv("GIT_CONFIG_GLOBAL", os.DevNull), os.Setenv("GIT_CONFIG_NOSYSTEM", "1")); err != nil {
+	if err := isolate(dir); err != nil {
 		return "", err
 	}
 	project := git.At(filepath.Join(dir, "cafe"))
@@ -69,6 +73,17 @@ func Run(ctx context.Context, audience Audience) (log string, err error) {
 	return project.Run(ctx, "log", "--reverse", "--format=%h  %s (%an)", "main")
 }
 
+// isolate hides the user's rigs, and every file of settings that git would read.
+func isolate(dir string) (err error) {
+	for name, value := range map[string]string{
+		"HOME": dir, "XDG_CONFIG_HOME": dir, "TMPDIR": dir, "GITRIG_HOME": filepath.Join(dir, "rigs"), "GITRIG_RIG": "", "GITRIG_SEAT": "",
+		"GIT_CONFIG_GLOBAL": os.DevNull, "GIT_CONFIG_NOSYSTEM": "1",
+	} {
+		err = errors.Join(err, os.Setenv(name, value))
+	}
+	return err
+}
+
 func makeRig(ctx context.Context, dir string, project git.Repo) (*ledger.Ledger, error) {
 	script := filepath.Join(dir, "seat.sh")
 	err := errors.Join(
@@ -86,7 +101,7 @@ func makeRig(ctx context.Context, dir string, project git.Repo) (*ledger.Ledger,
 	}
 	made, err := newrig.Init(ctx, newrig.Options{
 		Dir:     filepath.Join(dir, "demo"),
-		Project: rig.Project{Repo: project.Dir, Gate: Gate},
+		Project: rig.Project{Repo: project.Dir, Gate: gate},
 		Seats: []rig.Seat{
 			scripted("builder1", rig.Builder), scripted("builder2", rig.Builder),
 			scripted("reviewer", rig.Reviewer), scripted("integrator", rig.Integrator),

@@ -43,11 +43,14 @@ func share(dir string) error {
 }
 
 func manualPages(dir string, cmd *cobra.Command) error {
-	if cmd.Hidden {
+	if !cmd.IsAvailableCommand() {
 		return nil
 	}
-	// Help is plain text with its own line ends, and would be read as Markdown.
-	cmd.Long = "```\n" + cli.Description(cmd) + "\n" + cli.ExitCodes + "```"
+	// Help is plain text, and the generator reads Markdown.
+	literal := strings.NewReplacer("<", `\<`, "*", `\*`, "_", `\_`).Replace
+	codes := strings.TrimSpace(strings.TrimPrefix(cli.ExitCodes, "\nExit codes:"))
+	cmd.Long = literal(cli.Description(cmd)) + "\n\n# EXIT STATUS\n" + strings.ReplaceAll(codes, "   ", "; ") + "."
+	cmd.Short = literal(cmd.Short)
 	var page bytes.Buffer
 	err := errors.Join(doc.GenMan(cmd, &doc.GenManHeader{Section: "1", Source: "gitrig", Manual: "gitrig manual"}, &page),
 		write(dir, "man/man1/"+strings.ReplaceAll(cmd.CommandPath(), " ", "-")+".1", page.Bytes()))

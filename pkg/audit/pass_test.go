@@ -35,8 +35,9 @@ func (f fixture) check(err error) {
 	}
 }
 
-func newFixture(t *testing.T) fixture {
-	h := home.Rig{Dir: t.TempDir()}
+func newFixture(t *testing.T) fixture { return fixtureIn(t, home.Rig{Dir: t.TempDir()}) }
+
+func fixtureIn(t *testing.T, h home.Rig) fixture {
 	f := fixture{T: t, Store: must(Open(t.Context(), h))}
 	t.Cleanup(func() { _ = f.Close() })
 	f.check(files.Write(filepath.Join(h.Live(), rig.SeatsFile), []byte(`{"seats": []}`), 0o600))

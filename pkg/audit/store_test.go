@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -12,6 +13,8 @@ import (
 	"gitrig/pkg/fault"
 	"gitrig/pkg/files"
 	"gitrig/pkg/home"
+	"gitrig/pkg/rig"
+	"gitrig/pkg/seat"
 )
 
 func must[T any](value T, err error) T {
@@ -30,18 +33,27 @@ func formatOne(t *testing.T) home.Rig {
 	return h
 }
 
-// requireFormatOneNumbers checks the figures that the fixture was made from.
+// figures has a line for each series.
+func figures(report Report) string {
+	lines := fmt.Sprintln("pass", report.Pass, "watched", report.Watched)
+	for _, number := range report.Numbers {
+		for _, s := range number.Series {
+			lines += fmt.Sprintf("%s %q: %s, p90 %q, of %d, partial %t\n", number.Name, s.Label, exact(s.Value), exact(s.P90), s.Count, number.Partial)
+		}
+	}
+	return lines
+}
+
+// requireFormatOneNumbers checks, at every grain, the figures that the fixture was made from.
 func requireFormatOneNumbers(t *testing.T, s *Store) {
 	t.Helper()
 	defer s.Close()
 	for _, over := range Ranges {
-		report := must(s.Report(t.Context(), over, noon))
-		got := []float64{
-			*report.Number(TicketsLanded).Value, *report.Number(LeadTime).Value, *report.Number(LeadTime).Series[0].P90,
-			*report.Number(TokensBySeat).Value, *report.Number(TokensPerTicket).Value, *report.Number(QueueDepth).Value,
-		}
-		if want := []float64{2, 900, 1200, 700, 700, 1}; !slices.Equal(got, want) || !report.Pass.Equal(noon) {
-			t.Errorf("%s: %v as of %s, want %v", over.Name, got, report.Pass, want)
+		got := figures(must(s.Report(t.Context(), over, noon)))
+		for want := range strings.Lines(string(must(os.ReadFile("testdata/format-1.txt")))) {
+			if !strings.Contains(got, want) {
+				t.Errorf("%s lacks %s%s", over.Name, want, got)
+			}
 		}
 	}
 }
@@ -50,6 +62,54 @@ var noon = time.Date(2030, 1, 9, 12, 0, 0, 0, time.UTC)
 
 func TestFormatOneOpens(t *testing.T) {
 	requireFormatOneNumbers(t, must(Open(t.Context(), formatOne(t))))
+}
+
+func TestNoKeyOfFormatOneIsLost(t *testing.T) {
+	s := must(Open(t.Context(), formatOne(t)))
+	defer s.Close()
+	read := s.begin(t.Context())
+	var stored string
+	same := func(decoded any) {
+		if again := read.encode(decoded); !strings.HasPrefix(again, strings.TrimSuffix(stored, "}")) {
+			t.Errorf("%s is read as %s", stored, again)
+		}
+	}
+	read.one("SELECT state FROM progress", nil, &stored)
+	same(read.progress())
+	var id string
+	read.each("SELECT id, way FROM tickets", nil, []any{&id, &stored}, func() { same(read.storedWay(id)) })
+	if err := read.end(); err != nil || id == "" {
+		t.Fatal("no ticket was read:", err)
+	}
+}
+
+const codexTurn = `{"type":"event_msg","payload":{"type":"task_started","turn_id":"t"}}` + "\n"
+
+func codexCounts(at time.Time, total, last int) string {
+	return fmt.Sprintf(`{"timestamp":%q,"type":"event_msg","payload":{"type":"token_count","info":{"total_token_usage":{"total_tokens":%d},`+
+		`"last_token_usage":{"output_tokens":%d}}}}`+"\n", at.Format(time.RFC3339), total, last)
+}
+
+// The tables that no report shows tell the next pass what is counted already, and for whom to count the rest.
+func TestAPassGoesOnFromFormatOne(t *testing.T) {
+	f := fixtureIn(t, formatOne(t))
+	before, after := noon.Add(-5*time.Minute), noon.Add(time.Minute)
+	f.write("one", response("z", before, 900)) // as long as what was read
+	f.write("copy", response("a", before, 700))
+	rollout := codexTurn + codexCounts(before, 50, 50) + codexCounts(after, 50, 99) + codexCounts(after, 1050, 1000)
+	f.check(files.Write(filepath.Join(f.home.AgentDir("build-x"), "codex/sessions/2030/01/09/rollout.jsonl"), []byte(rollout), 0o600))
+	for _, total := range []int64{3, 20_003} {
+		f.check(Usage{Time: noon.Add(-4 * time.Minute), Seat: "build-m", Provider: rig.Managed, Launch: noon.Add(-time.Hour), Total: total}.Append(f.home))
+	}
+	f.check(files.Write(filepath.Join(seat.ShiftsDir(f.home), "2030-01-10.jsonl"), []byte(`{"time":"2030-01-09T12:06:00Z","seat":"build-x"}`+"\n"), 0o600))
+	later := noon.Add(2 * Interval)
+	f.passGives(later, TokensBySeat, 753+21_000)
+	if got := exact(must(f.TicketTokens(t.Context(), "rxhsdq"))["build-x"]); got != "1050" {
+		t.Errorf("the ticket that was still held has %s tokens", got)
+	}
+	if got := Format(must(f.Report(t.Context(), Ranges[0], later)).Number(SeatHours).Only("working").Value, Hours); got != "12 min" {
+		t.Errorf("the seat that was working worked for %s", got)
+	}
 }
 
 func schemaOf(s *Store, t *testing.T) (statements []string) {

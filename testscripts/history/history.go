@@ -196,7 +196,7 @@ func (s *story) claudeResponse(name string) {
 	session := filepath.Join(s.state.Home.AgentDir(name), "claude", "projects", "shop", s.now.Format(time.DateOnly))
 	row := func(output int64) object {
 		return object{"timestamp": s.now, "message": object{"id": id, "usage": object{
-			"input_tokens": tokens - 1500, "cache_creation_input_tokens": 1000, "cache_read_input_tokens": 70_000, "output_tokens": output}}}
+			"input_tokens": tokens - 2000, "cache_creation_input_tokens": 1000, "cache_read_input_tokens": 5_000, "output_tokens": output}}}
 	}
 	s.appendAt(s.now, session+".jsonl", row(1))
 	s.appendAt(s.now.Add(time.Second), session+".jsonl", row(500))
@@ -209,7 +209,7 @@ func (s *story) codexResponse(name string, at time.Time) {
 	rollout := filepath.Join(s.state.Home.AgentDir(name), "codex", "sessions", at.Format("2006/01/02"), "rollout-1.jsonl")
 	counts := object{"type": "token_count", "info": object{
 		"total_token_usage": object{"total_tokens": 1e6 * len(s.Responses)},
-		"last_token_usage":  object{"input_tokens": tokens + 29_700, "cached_input_tokens": 30_000, "output_tokens": 300}}}
+		"last_token_usage":  object{"input_tokens": tokens + 8_700, "cached_input_tokens": 10_000, "output_tokens": 300}}}
 	for _, payload := range []object{{"type": "task_started", "turn_id": id}, counts, {"type": "task_started", "turn_id": id + "-refused"}, counts} {
 		s.appendAt(at, rollout, object{"timestamp": at, "type": "event_msg", "payload": payload})
 	}

@@ -67,6 +67,7 @@ type Item struct {
 	Following bool      `json:"following,omitempty"`
 
 	priority int
+	cause    notice.Cause // of a notice
 }
 
 // Headline is the item in one line.
@@ -96,8 +97,9 @@ type Inbox struct {
 	Deferred    []Item  `json:"deferred"`
 	Following   []Item  `json:"following"`
 	Blocked     []Cause `json:"blocked"`
-	// Unsupervised is set while no tick runs, so that nothing moves by itself.
-	Unsupervised bool `json:"-"`
+	// Tick and Hold say whether anything moves by itself.
+	Tick seat.TickStatus `json:"-"`
+	Hold *ledger.Hold    `json:"-"`
 	// Expires is when time alone will move an item to another list. It is zero if that never happens.
 	Expires time.Time `json:"-"`
 
@@ -152,7 +154,7 @@ func Load(l *ledger.Ledger) (*Inbox, error) {
 	if err != nil {
 		return nil, err
 	}
-	if s.Unsupervised = seat.Supervision(l.Home).PID == 0; !s.Unsupervised {
+	if s.Tick = seat.Supervision(l.Home); s.Tick.PID != 0 {
 		s.waits(seat.Waits(l.Home))
 	}
 	if err := cmp.Or(s.holds(), s.causes()); err != nil {

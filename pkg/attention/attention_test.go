@@ -1,14 +1,11 @@
 package attention
 
 import (
-	"encoding/json"
 	"slices"
 	"testing"
 	"time"
 
 	"pgregory.net/rapid"
-
-	"gitrig/pkg/ticket"
 )
 
 func TestReachAndCyclesAgreeWithSearch(t *testing.T) {
@@ -37,23 +34,6 @@ func TestReachAndCyclesAgreeWithSearch(t *testing.T) {
 	})
 }
 
-func TestRowsAreCutRightWhateverTheTitle(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
-		var title string
-		for _, piece := range rapid.SliceOf(rapid.SampledFrom([]string{`,"waiting":[`, `{"id":"`, `"`, `\`, `]`, "x"})).Draw(t, "title") {
-			title += piece
-		}
-		summary, want := ticket.Summary{ID: "abc123", Title: title}, ""
-		if rapid.Bool().Draw(t, "waits") {
-			summary.Waiting, want = []string{"aaaaaa", "bbbbbb"}, `"aaaaaa","bbbbbb"`
-		}
-		row, _ := json.Marshal(summary)
-		if id, waiting := cutRow(row); string(id) != summary.ID || string(waiting) != want {
-			t.Fatalf("%s gave %s and %s", row, id, waiting)
-		}
-	})
-}
-
 func TestParseUntil(t *testing.T) {
 	zone := time.FixedZone("east", 2*3600)
 	now := time.Date(2030, 1, 7, 10, 0, 0, 0, zone) // a Monday
@@ -72,4 +52,20 @@ func TestParseUntil(t *testing.T) {
 			t.Errorf("%q: got %q (%v), want %q", when, got, err, want)
 		}
 	}
+}
+
+func FuzzParseUntil(f *testing.F) {
+	for _, seed := range []string{"90m", "3d", "friday 14:00", "2030-02-01 06:15", "9223372036s"} {
+		f.Add(seed, uint32(0))
+	}
+	f.Fuzz(func(t *testing.T, when string, later uint32) {
+		now := time.Date(2030, 1, 7, 10, 0, int(later>>6), 0, time.FixedZone("west", -7*3600))
+		until, err := ParseUntil(when, now)
+		if err == nil && (!until.After(now) || until.Sub(now) > MaxDeferral) {
+			t.Errorf("%q at %s gave %s", when, now, until)
+		}
+		if spaced, _ := ParseUntil(" "+when+"\r\n", now); !spaced.Equal(until) {
+			t.Errorf("%q gave %s, and with space around it %s", when, until, spaced)
+		}
+	})
 }

@@ -47,15 +47,21 @@ func (g *graph) unstarted() []int32 {
 	return append(g.in(untold, ledger.Building, ledger.InReview), g.in(nil, ledger.Ready)...)
 }
 
-func stopsLanding(n notice.Notice) bool {
-	return n.Kind == landing.NoticeRedTarget || n.Kind == landing.NoticeRefused || n.Kind == landing.NoticeStalled
+// stopLanding lists the notices whose subject is a project in which nothing lands.
+var stopLanding = []notice.Kind{landing.NoticeRedTarget, landing.NoticeRefused, landing.NoticeStalled}
+
+func (r *reading) raised(subject string, kinds ...notice.Kind) bool {
+	return slices.ContainsFunc(kinds, func(kind notice.Kind) bool {
+		_, found := r.noticeOf(kind, subject)
+		return found
+	})
 }
 
 // stoppedBy returns the tickets that a notice's cause stops directly.
 func (s *survey) stoppedBy(n notice.Notice) []int32 {
 	at, known := s.graph.byID[n.Ticket]
 	switch {
-	case stopsLanding(n):
+	case slices.Contains(stopLanding, n.Kind):
 		return s.graph.landingIn(n.Subject)
 	case n.Kind == foreman.RigHeld:
 		return s.graph.unstarted()
@@ -74,12 +80,11 @@ func (s *survey) stoppedBy(n notice.Notice) []int32 {
 func (s *survey) needingAccount(account string) []int32 {
 	wanted, served := map[rig.SeatType]bool{}, map[rig.SeatType]bool{}
 	for _, row := range s.live.Seats {
-		held := notice.Cause{Kind: foreman.AccountHeld, Subject: foreman.AccountOf(row)}
-		switch {
+		switch own := foreman.AccountOf(row); {
 		case row.Disabled != "":
-		case held.Subject == account:
+		case own == account:
 			wanted[row.Type] = true
-		case !slices.ContainsFunc(s.notices, func(n notice.Notice) bool { return n.Cause == held }):
+		case !s.raised(own, foreman.AccountHeld):
 			served[row.Type] = true
 		}
 	}
@@ -103,7 +108,7 @@ func (s *survey) needingAccount(account string) []int32 {
 // holds adds the pause or the drain.
 func (s *survey) holds() error {
 	hold, err := s.view.Held()
-	if hold != nil {
+	if s.Hold = hold; hold != nil {
 		cause := Cause{Key: "hold-" + string(hold.Kind), Title: hold.String(), Status: "set by the operator", Owner: ledger.Operator.Name, Changed: hold.Since}
 		s.condition(cause, s.graph.unstarted())
 	}
@@ -120,7 +125,7 @@ func (s *survey) waits(waits []seat.Wait) {
 		case !wait.NeedsOperator:
 		case known && s.graph.nodes[at].queue != ledger.Parked:
 			stopped[wait.Reason] = append(stopped[wait.Reason], at)
-		case wait.Ticket == "" && !slices.ContainsFunc(s.notices, func(n notice.Notice) bool { return stopsLanding(n) && n.Subject == wait.Project }):
+		case wait.Ticket == "" && !s.raised(wait.Project, stopLanding...):
 			stopped[wait.Reason] = append(stopped[wait.Reason], s.graph.landingIn(wait.Project)...)
 		}
 	}

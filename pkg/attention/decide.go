@@ -3,7 +3,6 @@ package attention
 import (
 	"context"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -11,7 +10,6 @@ import (
 	"gitrig/pkg/fault"
 	"gitrig/pkg/journal"
 	"gitrig/pkg/ledger"
-	"gitrig/pkg/notice"
 	"gitrig/pkg/ticket"
 )
 
@@ -168,11 +166,8 @@ func Dismiss(l *ledger.Ledger, ref Ref) error {
 		if !item.Dismissible() {
 			return fault.Refused.Errorf("ticket %s stays parked until it is answered, reopened or cancelled: defer it instead", item.Ticket)
 		}
-		notices, err := c.Notices()
-		if i := slices.IndexFunc(notices, func(n notice.Notice) bool { return n.ID() == ref.Key }); i >= 0 {
-			c.Clear(notices[i].Cause)
-		}
-		return err
+		c.Clear(item.cause)
+		return nil
 	})
 }
 

@@ -1,8 +1,6 @@
 package attention
 
 import (
-	"bytes"
-	"encoding/json"
 	"math/bits"
 	"slices"
 
@@ -19,54 +17,38 @@ type graph struct {
 }
 
 type node struct {
-	id    string // empty for a condition
-	queue ledger.Queue
-	// row is the ticket's summary in JSON. Decoding ten thousand costs more than all else, so each waits for its use.
-	row     []byte
-	holds   []int32 // the nodes that wait for this one
-	stopped bool    // it waits for some node itself
+	id      string // empty for a condition
+	queue   ledger.Queue
+	row     ledger.Row // nil unless it is unfinished
+	holds   []int32    // the nodes that wait for this one
+	stopped bool       // it waits for some node itself
 }
 
 func readGraph(view ledger.View) (*graph, error) {
 	// The rows are counted first, since growing the map and the nodes would cost as much as filling them.
-	rows, count := map[ledger.Queue][][]byte{}, 0
+	rows, count := map[ledger.Queue][]ledger.Row{}, 0
 	for _, queue := range ledger.Unfinished {
-		var kept [][]byte
-		for row, err := range view.SummariesJSON(queue) {
-			if err != nil {
-				return nil, err
-			}
-			kept = append(kept, slices.Clone(row))
+		var err error
+		if rows[queue], err = view.Rows(queue); err != nil {
+			return nil, err
 		}
-		rows[queue], count = kept, count+len(kept)
+		count += len(rows[queue])
 	}
 	const others = 64 // room for conditions and ended prerequisites
 	g := &graph{byID: make(map[string]int32, count), nodes: make([]node, 0, count+others)}
 	for _, queue := range ledger.Unfinished {
 		for _, row := range rows[queue] {
-			id, waiting := cutRow(row)
-			at := g.ticketNode(id)
+			at := g.ticketNode(row.ID())
 			g.nodes[at].queue, g.nodes[at].row = queue, row
 			if queue != ledger.Blocked && queue != ledger.Parked {
 				continue
 			}
-			for id := range bytes.SplitSeq(waiting, []byte(",")) {
-				if len(id) > 0 {
-					g.link(g.ticketNode(bytes.Trim(id, `"`)), at)
-				}
+			for id := range row.Waiting() {
+				g.link(g.ticketNode(id), at)
 			}
 		}
 	}
 	return g, nil
-}
-
-// cutRow takes two values from a summary. A key cannot be mistaken for text, as quotes in JSON strings are escaped.
-func cutRow(row []byte) (id, waiting []byte) {
-	between := func(key string, end byte) []byte {
-		_, rest, _ := bytes.Cut(row, []byte(key))
-		return rest[:max(0, bytes.IndexByte(rest, end))]
-	}
-	return between(`{"id":"`, '"'), between(`,"waiting":[`, ']')
 }
 
 func (g *graph) ticketNode(id []byte) int32 {
@@ -90,8 +72,8 @@ func (g *graph) link(from, to int32) {
 }
 
 func (g *graph) summary(at int32) ticket.Summary {
-	summary := ticket.Summary{ID: g.nodes[at].id}
-	_ = json.Unmarshal(g.nodes[at].row, &summary) // the index wrote it, and a node with no row keeps its id
+	summary := g.nodes[at].row.Summary()
+	summary.ID = g.nodes[at].id // which is all that is known of one with no row
 	return summary
 }
 

@@ -2,7 +2,6 @@ package attention
 
 import (
 	"cmp"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -17,14 +16,17 @@ import (
 // reading is the records that items are made from.
 type reading struct {
 	view      ledger.View
-	notices   []notice.Notice
+	notices   map[string]notice.Notice // by id
 	questions map[string]question.Question
 	marks     map[string]mark
 	tickets   map[string]*ticket.Ticket
 }
 
 func read(view ledger.View) (*reading, error) {
-	r := &reading{view: view, questions: map[string]question.Question{}, marks: map[string]mark{}, tickets: map[string]*ticket.Ticket{}}
+	r := &reading{
+		view: view, notices: map[string]notice.Notice{}, questions: map[string]question.Question{},
+		marks: map[string]mark{}, tickets: map[string]*ticket.Ticket{},
+	}
 	questions, questionsErr := ledger.All[question.Question](view, question.Dir)
 	for _, q := range questions {
 		// Its item needs the ticket too, which is read only this once.
@@ -38,8 +40,10 @@ func read(view ledger.View) (*reading, error) {
 	for _, m := range marks {
 		r.marks[m.Key] = m
 	}
-	var err error
-	r.notices, err = view.Notices()
+	notices, err := view.Notices()
+	for _, n := range notices {
+		r.notices[n.ID()] = n
+	}
 	return r, cmp.Or(questionsErr, marksErr, err)
 }
 
@@ -52,8 +56,8 @@ func (r *reading) ticket(id string) (t *ticket.Ticket, err error) {
 
 // item returns the waiting item with a key, as it is now.
 func (r *reading) item(key string) (Item, error) {
-	if i := slices.IndexFunc(r.notices, func(n notice.Notice) bool { return n.ID() == key }); i >= 0 {
-		return r.noticeItem(r.notices[i]), nil
+	if n, found := r.notices[key]; found {
+		return r.noticeItem(n), nil
 	}
 	t, err := r.ticket(key)
 	if fault.Is(err, fault.NotFound) || err == nil && t.State != ticket.Parked {
@@ -90,21 +94,16 @@ func (r *reading) ticketItem(t *ticket.Ticket) Item {
 	case ticket.ForTriage:
 		item.Kind = Triage
 	}
-	if n, found := r.noticeOf(t.ID); found {
+	if n, found := r.noticeOf(notice.Parked, t.ID); found {
 		item.Text, item.Command = n.Text, cmp.Or(n.Command, item.Command)
 	}
 	item.Version = question.Fingerprint(item.Text, item.Command, t.Commit, t.Title, t.Body, strconv.Itoa(t.Claim))
 	return r.marked(item)
 }
 
-// noticeOf returns the notice of a ticket's parking.
-func (r *reading) noticeOf(id string) (notice.Notice, bool) {
-	for _, n := range r.notices {
-		if n.Cause == (notice.Cause{Kind: notice.Parked, Subject: id}) {
-			return n, true
-		}
-	}
-	return notice.Notice{}, false
+func (r *reading) noticeOf(kind notice.Kind, subject string) (notice.Notice, bool) {
+	n, found := r.notices[notice.Cause{Kind: kind, Subject: subject}.ID()]
+	return n, found
 }
 
 func (r *reading) noticeItem(n notice.Notice) Item {
@@ -112,6 +111,7 @@ func (r *reading) noticeItem(n notice.Notice) Item {
 	return r.marked(Item{
 		Ref:  Ref{Key: n.ID(), Version: question.Fingerprint(n.Text, n.Command, n.Raised.Format(time.RFC3339Nano))},
 		Kind: Notice, Notice: n.Kind, Ticket: n.Ticket, Title: title, Text: n.Text, Command: n.Command, Seat: n.Seat, Owner: n.Seat, Since: n.Raised,
+		cause: n.Cause,
 	})
 }
 

@@ -1,15 +1,36 @@
 package attention
 
 import (
+	"net/url"
 	"strings"
 	"testing"
 
 	"gitrig/pkg/forge"
 )
 
+const site = "https://git.example.com"
+
+func oneForge() forges {
+	return forges{own: forge.Repo{Kind: forge.Gitea, Site: site, Owner: "acme", Name: "shop"}, kinds: map[string]forge.Kind{site: forge.Gitea}}
+}
+
+func FuzzLinks(f *testing.F) {
+	f.Add("#12, other/lib.js#4 [a](" + site + "/a/b/pulls/7) HTTP://example.com/a_(b)).")
+	f.Fuzz(func(t *testing.T, text string) {
+		for _, link := range oneForge().links(text) {
+			address, err := url.Parse(link.URL)
+			if err != nil || address.Scheme != "http" && address.Scheme != "https" || !strings.Contains(text, link.Label) {
+				t.Errorf("%q gave %+v", text, link)
+			}
+			if link.Why == "" && (link.repo.Site != site || link.number <= 0) {
+				t.Errorf("%q would have %+v asked for a preview", text, link)
+			}
+		}
+	})
+}
+
 func TestLinks(t *testing.T) {
-	const site = "https://git.example.com"
-	f := forges{own: forge.Repo{Kind: forge.Gitea, Site: site, Owner: "acme", Name: "shop"}, kinds: map[string]forge.Kind{site: forge.Gitea}}
+	f := oneForge()
 	// A star marks a link that has a preview.
 	for text, want := range map[string]string{
 		"#12, (api#3) and other/lib.js#4.":                                                       "*SITE/acme/shop/issues/12 *SITE/acme/api/issues/3 *SITE/other/lib.js/issues/4",

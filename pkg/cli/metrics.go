@@ -171,7 +171,7 @@ func (a *app) showDigest(name string, d audit.Digest, waiting []attention.Item, 
 		failed = append(failed, []string{"", event.Ticket, text.Clip(event.Title, 40), string(event.State), text.Clip(event.Text, 80)})
 	}
 	for _, item := range waiting {
-		asks = append(asks, []string{"", string(item.Kind), item.Ticket, text.Age(now.Sub(item.Since)), text.Clip(text.Line(item.Text), 100)})
+		asks = append(asks, []string{"", string(item.Kind), item.Ticket, text.Age(now.Sub(item.Since)), text.Clip(item.Headline(), 100)})
 	}
 	a.say("%s, since %s", name, d.From.Local().Format("Mon 2 Jan 15:04 MST"))
 	part("Landed", fmt.Sprint(len(landed)), landed)

@@ -7,6 +7,7 @@ import (
 
 	tea "charm.land/bubbletea/v2"
 
+	"gitrig/pkg/ledger"
 	"gitrig/pkg/text"
 )
 
@@ -115,11 +116,27 @@ func (m *model) status(f *frame) []styled {
 	if m.inbox != nil && len(m.inbox.AgentReview) > 0 {
 		mention(f.dim.f("Agent review: %d (v)", len(m.inbox.AgentReview)))
 	}
-	if m.inbox != nil && m.inbox.Unsupervised {
-		mention(f.warn.of("The rig is not running"))
+	if standstill := m.standstill(); standstill != "" {
+		mention(f.warn.of(standstill))
 	}
 	*last = fit(*last, d.width-width(asides)) + asides
 	return lines
+}
+
+// standstill says why no work starts, if the cause is the whole rig's.
+func (m *model) standstill() string {
+	switch in := m.inbox; {
+	case in == nil:
+	case in.Tick.PID == 0:
+		return "The rig is not running"
+	case in.Tick.Stalled():
+		return "No tick for " + span(in.Tick.Age())
+	case in.Hold != nil && in.Hold.Kind == ledger.Pause:
+		return "The rig is paused"
+	case in.Hold != nil:
+		return "The rig is draining"
+	}
+	return ""
 }
 
 func (f *frame) hint(b binding) styled { return f.key.of(b.shown) + " " + f.dim.of(b.hint) }

@@ -166,6 +166,10 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 }
 
 func (m *model) press(msg tea.KeyPressMsg) tea.Cmd {
+	// Two Escapes that arrive together, as over a slow link, read as Alt-Escape.
+	if escape := (tea.KeyPressMsg{Code: tea.KeyEscape}); msg.String() == "alt+esc" {
+		return tea.Batch(m.press(escape), m.press(escape))
+	}
 	if m.message, m.stroke = (message{}), msg.String(); m.stroke == "ctrl+c" {
 		return tea.Quit
 	}

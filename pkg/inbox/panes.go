@@ -205,10 +205,13 @@ func (b *browser[T]) show(m *model, f *frame, r rect, l look[T]) {
 		return
 	}
 	listArea, description := split(r, len(b.rows)+min(1, len(l.header)))
+	caption := f.strong.of(l.caption(row))
 	if listArea.h > 0 {
 		b.draw(f, listArea, l.title, l.header, l.cells)
+	} else {
+		caption += f.dim.f(" · %d of %d", b.at+1, len(b.rows))
 	}
-	b.pager.draw(m, f, description, f.strong.of(l.caption(row)), b.key(row), func(d *document) { l.describe(d, row) })
+	b.pager.draw(m, f, description, caption, b.key(row), func(d *document) { l.describe(d, row) })
 }
 
 // notice fills an area with a headline and its advice, centred.

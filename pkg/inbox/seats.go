@@ -117,10 +117,12 @@ func (s *seats) draw(m *model, f *frame, r rect) {
 		empty = []string{"The seats cannot be read.", s.survey.err.Error()}
 	case o.Tick.PID == 0:
 		title += f.warn.of(" · the tick is not running")
-	case o.Hold != nil:
-		title += f.warn.of(" · " + o.Hold.String())
 	default:
-		title += f.dim.f(" · last tick %.0fs ago", o.Tick.AgeSeconds)
+		if title += f.dim.f(" · last tick %s ago", text.Age(o.Tick.Age())); o.Tick.Trouble != "" {
+			title += f.bad.of(" · " + o.Tick.Trouble)
+		} else if o.Hold != nil {
+			title += f.warn.of(" · " + o.Hold.String())
+		}
 	}
 	nameWidth := len("Seat")
 	for _, row := range s.rows {

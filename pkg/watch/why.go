@@ -44,6 +44,9 @@ type Scene struct {
 	records          map[string]seat.Record
 	waits            []seat.Wait
 	known            map[string]Reason
+	// followed counts the prerequisites that were read, and indexed has the blocked tickets once those are many.
+	followed int
+	indexed  map[string]ledger.Row
 	// waiter is the seat whose turn is spent watching, and which therefore moves nothing.
 	waiter string
 }
@@ -141,11 +144,11 @@ func (s *Scene) blocked(t ticket.Summary) (Reason, error) {
 	for _, id := range slices.Backward(t.Waiting) {
 		first, known := s.known[id]
 		if !known {
-			prerequisite, err := s.view.Ticket(id)
+			prerequisite, err := s.prerequisite(id)
 			if err != nil {
 				return Reason{}, err
 			}
-			if first, err = s.Why(prerequisite.Summary); err != nil {
+			if first, err = s.Why(prerequisite); err != nil {
 				return Reason{}, err
 			}
 		}
@@ -158,6 +161,30 @@ func (s *Scene) blocked(t ticket.Summary) (Reason, error) {
 		}
 	}
 	return reason, nil
+}
+
+// longChain is how many prerequisites are read one by one. From then on the index of blocked tickets is cheaper.
+const longChain = 200
+
+func (s *Scene) prerequisite(id string) (ticket.Summary, error) {
+	if s.followed++; s.followed == longChain {
+		rows, err := s.view.Rows(ledger.Blocked)
+		if err != nil {
+			return ticket.Summary{}, err
+		}
+		s.indexed = make(map[string]ledger.Row, len(rows))
+		for _, row := range rows {
+			s.indexed[string(row.ID())] = row
+		}
+	}
+	if row, found := s.indexed[id]; found {
+		return row.Summary(), nil
+	}
+	t, err := s.view.Ticket(id)
+	if err != nil {
+		return ticket.Summary{}, err
+	}
+	return t.Summary, nil
 }
 
 func (s *Scene) withSeat(t ticket.Summary) Reason {

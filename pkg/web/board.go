@@ -2,7 +2,6 @@ package web
 
 import (
 	"cmp"
-	"encoding/json"
 	"slices"
 	"strconv"
 	"strings"
@@ -171,22 +170,18 @@ func (s *Server) tickets(r *request) error {
 		return err
 	}
 	list := ticketsView{column: column{queue: queues[at]}, Queues: queues}
-	for row, err := range view.SummariesJSON(queues[at].queue) {
-		if err != nil {
-			return err
-		}
-		if list.Count++; int64(list.Count) <= skip {
-			continue
-		}
-		if len(list.Tickets) == pageLength {
-			list.Next = skip + pageLength
-			break
-		}
-		var summary ticket.Summary
-		if err := json.Unmarshal(row, &summary); err != nil {
-			return err
-		}
-		list.Tickets = append(list.Tickets, summary)
+	rows, err := view.Rows(list.queue.queue)
+	if err != nil {
+		return err
+	}
+	if !slices.Contains(ledger.Unfinished, list.queue.queue) {
+		ledger.LatestFirst(rows)
+	}
+	if rows = rows[min(skip, int64(len(rows))):]; len(rows) > pageLength {
+		rows, list.Next = rows[:pageLength], skip+pageLength
+	}
+	for _, row := range rows {
+		list.Tickets = append(list.Tickets, row.Summary())
 	}
 	return s.render(r, screen{Template: "tickets", Title: "Tickets", Section: "board", Data: list})
 }

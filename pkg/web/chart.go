@@ -130,6 +130,9 @@ func draw(report audit.Report, reading audit.Reading, unit string) (*chart, erro
 	if high = roundUp(high, unit); low < 0 {
 		low = -roundUp(-low, unit)
 	}
+	if reading.Adds() && !audit.IsMeasure(unit) && (high == 1 || high == 3) {
+		high++ // so that the axis shows no half of a thing that is counted
+	}
 	c.Top, c.Middle, c.Low = audit.Format(&high, unit), audit.Format(new((high+low)/2), unit), audit.Format(&low, unit)
 	if traces[0].Label != "" || len(traces) > 1 {
 		c.Legend = traces

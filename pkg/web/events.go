@@ -21,7 +21,12 @@ const (
 
 func eventOf(kind journal.Kind) event {
 	// A kind from a newer gitrig still reads well enough.
-	return cmp.Or(events[kind], event{strings.TrimSuffix(sentence(strings.NewReplacer(".", " ", "-", " ").Replace(string(kind))), "."), "pulse", "dot", calm})
+	return cmp.Or(events[kind], event{words(string(kind)), "pulse", "dot", calm})
+}
+
+// words makes a heading of a kind's name.
+func words(kind string) string {
+	return strings.TrimSuffix(sentence(strings.NewReplacer(".", " ", "-", " ").Replace(kind)), ".")
 }
 
 var events = map[journal.Kind]event{

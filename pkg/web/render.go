@@ -27,6 +27,7 @@ import (
 	"gitrig/pkg/git"
 	"gitrig/pkg/landing"
 	"gitrig/pkg/question"
+	"gitrig/pkg/seat"
 	"gitrig/pkg/text"
 	"gitrig/pkg/ticket"
 )
@@ -39,6 +40,7 @@ func functions() template.FuncMap {
 	return template.FuncMap{
 		"stamp": stamp, "line": text.Line, "safe": text.Safe, "prose": prose, "markdown": markdown, "icon": icon,
 		"short": git.Short, "count": text.Count, "format": audit.Format, "event": eventOf, "reveal": question.Reveal, "join": strings.Join,
+		"words": words, "stalled": seat.TickStatus.Stalled, "tickAge": func(t seat.TickStatus) string { return text.Age(t.Age()) },
 		"has": slices.Contains[[]string], "never": time.Time.IsZero, "answerable": attention.Item.Answerable,
 		"doing": landing.Status.Doing, "where": ticket.Summary.Where, "outcome": (*landing.GateRun).Outcome, "field": editor.field, "usersOf": settingsView.usersOf,
 	}

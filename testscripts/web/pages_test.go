@@ -45,7 +45,7 @@ func TestThePagesOfARealRun(t *testing.T) {
 	s := newSite(t)
 	id, operator := s.run(), s.as("operator")
 	pages := map[string][]string{
-		"/board":              {"Running", "build-a", "Landed", "Landing train"},
+		"/board":              {"Running · last tick ", "Nothing needs you", "build-a", "Landed", "Landing train"},
 		"/activity":           {"Filed", "Rejected", "Gate ran", "Rig started"},
 		"/tickets?queue=done": {"&lt;script&gt;"},
 		"/tickets/" + id: {"&lt;script&gt;", "<strong>bold</strong>", "&lt;b&gt;bold&lt;/b&gt;", "&lt;div&gt;a block", "It needs a &lt;test&gt;.", "approved",
@@ -67,6 +67,13 @@ func TestThePagesOfARealRun(t *testing.T) {
 	for path, status := range map[string]int{"/tickets/zzzzzz": 404, "/tickets?queue=x": 404, "/tickets?skip=-1": 400, "/activity?from=x": 400, "/numbers?range=2y": 400, "/static/x": 404} {
 		s.expect(status, "GET "+path, "", operator...)
 	}
+
+	// What ended last comes first, whatever its priority.
+	last := s.sh(`gitrig pause >&2; id=$(gitrig ticket new Last --priority 4); gitrig ticket close $id 'Not needed' >&2; echo $id`)
+	if done := s.expect(200, "GET /tickets?queue=done", "", operator...).body; !regexp.MustCompile(last + `(?s:.*)` + id).MatchString(done) {
+		t.Errorf("%s is not before %s:\n%s", last, id, mainOf(done))
+	}
+	s.contains(s.expect(200, "GET /tickets?queue=done&skip=9", "", operator...).body, "Nothing is done")
 
 	asked := s.ask()
 	s.contains(s.sh("gitrig digest"), "Landed: 1", id, "Failed: 0", "Waiting on you: 1", "ship free?")

@@ -3,7 +3,6 @@ package backup
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"os"
@@ -11,16 +10,12 @@ import (
 	"time"
 
 	"gitrig/pkg/clock"
-	"gitrig/pkg/configure"
 	"gitrig/pkg/fault"
 	"gitrig/pkg/files"
+	"gitrig/pkg/home"
 	"gitrig/pkg/ledger"
-	"gitrig/pkg/notice"
 	"gitrig/pkg/rig"
 )
-
-// Failed is the notice that stands while the tick cannot make its backup.
-const Failed notice.Kind = "backup-failed"
 
 // Result is what a backup holds.
 type Result struct {
@@ -28,9 +23,21 @@ type Result struct {
 	State  string `json:"state"`
 	Dev    string `json:"dev"`
 	// Tickets counts those with work that has not landed.
-	Tickets int      `json:"tickets"`
-	Remarks []string `json:"remarks,omitempty"`
+	Tickets int `json:"tickets"`
+	// Remarks name what was left out.
+	Remarks []string  `json:"remarks,omitempty"`
+	At      time.Time `json:"at"`
 }
+
+func lastPath(h home.Rig) string { return h.Facts("backup.json") }
+
+// Last returns the last backup that succeeded, if there has been one.
+func Last(h home.Rig) (Result, bool) {
+	last, err := files.ReadJSON[Result](lastPath(h))
+	return last, err == nil
+}
+
+func record(h home.Rig, result Result) error { return files.WriteJSON(lastPath(h), result) }
 
 // Run backs the rig up to remote, or if that is empty to the one in its settings.
 func Run(ctx context.Context, l *ledger.Ledger, remote string) (Result, error) {
@@ -46,73 +53,15 @@ func Run(ctx context.Context, l *ledger.Ledger, remote string) (Result, error) {
 	}
 	var result Result
 	err = withContents(ctx, l, live, func(c *contents) (err error) {
-		result, err = c.send(ctx, remote)
-		return err
+		if result, err = c.send(ctx, remote); err != nil {
+			return err
+		}
+		return record(l.Home, result)
 	})
 	if err != nil {
 		return result, err
 	}
-	if dev, _ := configure.OpenDev(l.Home); true {
-		err = dev.CheckCommitted(ctx)
-	}
-	if err != nil {
-		result.Remarks = append(result.Remarks, "not in the backup: "+err.Error())
-	}
 	return result, report(l, remote, nil)
-}
-
-// patience bounds one backup by the tick, so that a remote that hangs is reported.
-const patience = 30 * time.Minute
-
-// Schedule makes the tick's backups.
-type Schedule struct {
-	tried  time.Time
-	remote string
-	sent   [sha256.Size]byte
-}
-
-// Step backs the rig up if that is due and anything has changed, and raises or clears the notice of failure.
-func (s *Schedule) Step(ctx context.Context, l *ledger.Ledger, live *rig.Rig) error {
-	now, remote := clock.Now(), live.Backup.Remote
-	if remote == s.remote && !s.tried.IsZero() && (remote == "" || now.Sub(s.tried).Abs() < live.Backup.Every) {
-		return nil
-	}
-	if s.tried, s.remote = now, remote; remote == "" {
-		return report(l, remote, nil)
-	}
-	limited, cancel := context.WithTimeout(ctx, patience)
-	defer cancel()
-	err := withContents(limited, l, live, func(c *contents) error {
-		digest := c.digest(remote)
-		if digest == s.sent {
-			return nil
-		}
-		_, err := c.send(limited, remote)
-		if err == nil {
-			s.sent = digest
-		}
-		return err
-	})
-	if ctx.Err() != nil {
-		return ctx.Err()
-	}
-	return errors.Join(err, report(l, remote, err))
-}
-
-// report keeps one notice standing while backups to the configured remote fail.
-func report(l *ledger.Ledger, remote string, failure error) error {
-	cause := notice.Cause{Kind: Failed, Subject: l.Home.Name}
-	return l.Update(ledger.System, func(c *ledger.Change) error {
-		live, err := c.Live()
-		switch {
-		case err != nil:
-		case failure != nil:
-			c.Raise(notice.Notice{Cause: cause, Command: "gitrig backup", Text: fmt.Sprintf("The backup failed, and the rig keeps trying: %v", failure)})
-		case live.Backup.Remote == remote || live.Backup.Remote == "":
-			c.Clear(cause)
-		}
-		return err
-	})
 }
 
 // withContents lets one backup run at a time, so that an older one cannot overwrite a newer.
@@ -132,13 +81,16 @@ func withContents(ctx context.Context, l *ledger.Ledger, live *rig.Rig, use func
 // send pushes STATE last, so that a backup that is cut short still holds all that its STATE names.
 func (c *contents) send(ctx context.Context, remote string) (Result, error) {
 	h, state := c.ledger.Home, c.ledger.Store.Repo()
-	result := Result{Remote: remote, State: c.state, Remarks: c.remarks}
+	result := Result{Remote: remote, State: c.state, Remarks: c.remarks, At: clock.Now()}
 	all, err := list(ctx, state, remote)
 	if err != nil {
 		return result, err
 	}
-	s := shelfOf(remote, h.Name, all)
-	if err := c.checkOwnership(ctx, s); err != nil {
+	s, err := shelfOf(remote, h.Name, all)
+	if err == nil {
+		err = c.checkOwnership(ctx, s)
+	}
+	if err != nil {
 		return result, err
 	}
 	// One project's trouble must not leave the queue with no backup.

@@ -55,8 +55,10 @@ func gather(ctx context.Context, l *ledger.Ledger, live *rig.Rig) (*contents, er
 	if c.devDir, err = l.Home.Dev(); err != nil {
 		return nil, err
 	}
-	if c.dev, _ = git.At(c.devDir).Resolve(ctx, "refs/heads/"+configure.MainBranch); c.dev == "" {
+	if c.dev, _ = git.At(c.devDir).Resolve(ctx, configure.MainRef); c.dev == "" {
 		c.remarks = append(c.remarks, fmt.Sprintf("DEV (%s) has no readable branch %s, so only the installed files are in the backup", c.devDir, configure.MainBranch))
+	} else if err := configure.At(c.devDir).CheckCommitted(ctx); err != nil {
+		c.remarks = append(c.remarks, "not in the backup: "+err.Error())
 	}
 	for _, name := range live.ProjectNames() {
 		m, err := mirror.Of(l.Home, live, name)
@@ -161,7 +163,7 @@ func (c *contents) isDone(name string) bool {
 }
 
 func (c *contents) digest(remote string) [sha256.Size]byte {
-	all := fmt.Append(nil, remote, c.state, c.dev, c.live)
+	all := fmt.Append(nil, remote, c.state, c.dev, c.live, c.remarks)
 	for _, project := range c.projects {
 		all = fmt.Append(all, project.mirror.Name, project.refs) // maps print in key order
 	}

@@ -4,13 +4,15 @@ import (
 	"bufio"
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
+	"gitrig/pkg/files"
 	"gitrig/pkg/git"
 	"gitrig/pkg/rig"
 )
@@ -44,14 +46,28 @@ func (c *contents) copyFiles(ctx context.Context) (rigFiles, error) {
 		return f, fmt.Errorf("copying the rig's files: %w", err)
 	}
 	listing, err := f.Run(ctx, "for-each-ref", "--format=%(objectname)%09%(refname)")
-	f.tips = parseRefs(listing, "refs/heads/")
+	if f.tips = parseRefs(listing, "refs/heads/"); err != nil {
+		return f, err
+	}
+	nothing, err := f.Output(ctx, strings.NewReader(""), "mktree")
+	if err == nil {
+		f.tips[formatRef()], err = fixedCommit(ctx, f.Repo, strings.TrimSpace(nothing), "-m", "A backup of a rig, which `gitrig restore` reads")
+	}
 	return f, err
+}
+
+// fixedCommit commits a tree so that the same arguments always give the same commit.
+func fixedCommit(ctx context.Context, repo git.Repo, tree string, options ...string) (string, error) {
+	for _, role := range []string{"GIT_AUTHOR_", "GIT_COMMITTER_"} {
+		repo.Env = append(slices.Clip(repo.Env), role+"NAME=gitrig", role+"EMAIL=gitrig@gitrig.invalid", role+"DATE=@1 +0000")
+	}
+	return repo.Run(ctx, slices.Concat([]string{"commit-tree", "--no-gpg-sign"}, options, []string{tree})...)
 }
 
 // version is one content of one file.
 type version struct {
-	file          string
-	saved, mended []byte // mended is nil if it cannot be parsed
+	file  string
+	saved []byte
 }
 
 func (f *rigFiles) dropSecrets(ctx context.Context) error {
@@ -64,36 +80,26 @@ func (f *rigFiles) dropSecrets(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	var secrets []rig.Secret
-	for _, id := range slices.Sorted(maps.Keys(versions)) {
-		var found []rig.Secret
-		v := versions[id]
-		v.mended, found, _ = rig.WithoutSecrets(v.file, v.saved)
-		secrets = append(secrets, found...)
-	}
-	if len(secrets) == 0 {
-		return nil
-	}
-	var values, ids []string
-	for _, secret := range secrets {
-		f.secrets, values = append(f.secrets, secret.Name), append(values, secret.Value, "${"+secret.Name+"}")
-	}
-	f.secrets = slices.Compact(slices.Sorted(slices.Values(f.secrets)))
+	var ids []string
 	for id, v := range versions {
-		if v.mended == nil {
-			v.mended = []byte(strings.NewReplacer(values...).Replace(string(v.saved)))
-		}
-		if bytes.Equal(v.mended, v.saved) {
+		mended, secrets := rig.WithoutSecrets(v.file, v.saved)
+		if len(secrets) == 0 {
 			continue
 		}
-		mended, err := f.Output(ctx, bytes.NewReader(v.mended), "hash-object", "-w", "--stdin")
+		stored, err := f.Output(ctx, bytes.NewReader(mended), "hash-object", "-w", "--stdin")
 		if err != nil {
 			return err
 		}
-		ids = append(ids, id, strings.TrimSpace(mended))
+		f.secrets, ids = append(f.secrets, secrets...), append(ids, id, strings.TrimSpace(stored))
+	}
+	f.secrets = slices.Compact(slices.Sorted(slices.Values(f.secrets)))
+	// A remote refuses the history of a shallow clone, so that is made anew too, with a first commit of its own.
+	shallow := filepath.Join(f.Dir, "shallow")
+	if len(ids) == 0 && !files.Exists(shallow) {
+		return nil
 	}
 	_, err = f.Output(ctx, strings.NewReader(strings.NewReplacer(ids...).Replace(history)), "fast-import", "--quiet", "--force")
-	return err
+	return errors.Join(err, os.RemoveAll(shallow))
 }
 
 // versions returns, by id, each content that a file of variables has had.

@@ -2,6 +2,7 @@
 //
 // A backup is a set of branches under gitrig/RIG/, so one remote can hold several rigs:
 //
+//	format-N                       says by its name how the rest is to be read; a backup without one has format 1
 //	state                          STATE, which only ever moves forward
 //	dev, live                      the rig's files, as committed and as installed, without secrets
 //	work/PROJECT/ID/branch         a ticket's branch, with its builder's commits that were not pushed
@@ -15,11 +16,13 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
 	"gitrig/pkg/fault"
 	"gitrig/pkg/git"
 	"gitrig/pkg/rig"
+	"gitrig/pkg/store"
 )
 
 const (
@@ -30,6 +33,7 @@ const (
 	branchName = "branch"
 
 	unfinishedPrefix = "unfinished-"
+	formatPrefix     = "format-"
 )
 
 // refsPerCommand keeps a command line short.
@@ -42,6 +46,8 @@ type refs map[string]string
 func refPart(name string) string { return strings.ReplaceAll(name, ".", "+") }
 
 func nameOf(part string) string { return strings.ReplaceAll(part, "+", ".") }
+
+func formatRef() string { return formatPrefix + strconv.Itoa(store.Format) }
 
 func workPrefix(project string) string { return "work/" + refPart(project) + "/" }
 
@@ -97,9 +103,16 @@ type shelf struct {
 	has            refs
 }
 
-func shelfOf(remote, rigName string, all refs) shelf {
+// shelfOf refuses a backup that a newer gitrig wrote, which can be neither read nor added to.
+func shelfOf(remote, rigName string, all refs) (shelf, error) {
 	part := refPart(rigName) + "/"
-	return shelf{remote: remote, prefix: refRoot + part, has: all.under(part)}
+	s := shelf{remote: remote, prefix: refRoot + part, has: all.under(part)}
+	for number := range s.has.under(formatPrefix) {
+		if format, _ := strconv.Atoi(number); format > store.Format {
+			return s, fault.Refused.Errorf("the backup of %s at %s has format %d, and this gitrig knows formats up to %d: use a newer gitrig", rigName, remote, format, store.Format)
+		}
+	}
+	return s, nil
 }
 
 // put moves the refs that differ. An empty commit removes its ref. Without force, each may only move forward.
@@ -124,6 +137,6 @@ func (s shelf) put(ctx context.Context, from git.Repo, wanted refs, force bool) 
 
 // fetch brings refs into a repository.
 func fetch(ctx context.Context, into git.Repo, from string, specs ...string) error {
-	options := []string{"fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-auto-maintenance", "--no-recurse-submodules", "--"}
+	options := []string{"fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-auto-maintenance", "--no-recurse-submodules", "--update-shallow", "--"}
 	return into.Do(ctx, slices.Concat(options, []string{from}, specs)...)
 }

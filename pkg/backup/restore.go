@@ -82,11 +82,13 @@ func (r *restoration) choose(ctx context.Context, remote, wanted string) (string
 		return "", err
 	}
 	var names []string
-	for _, ref := range slices.Sorted(maps.Keys(all)) {
-		if part, rest, _ := strings.Cut(ref, "/"); rest == stateRef && all[part+"/"+liveRef] != "" {
+	for ref := range all {
+		// Of a newer format, only the branch that names it is known.
+		if part, rest, _ := strings.Cut(ref, "/"); rest == stateRef && all[part+"/"+liveRef] != "" || strings.HasPrefix(rest, formatPrefix) && rest != formatRef() {
 			names = append(names, nameOf(part))
 		}
 	}
+	names = slices.Compact(slices.Sorted(slices.Values(names)))
 	switch {
 	case len(names) == 0:
 		return "", fault.NotFound.Errorf("%s holds no backup: give the remote that `gitrig backup` pushed to", remote)
@@ -95,8 +97,8 @@ func (r *restoration) choose(ctx context.Context, remote, wanted string) (string
 	case !slices.Contains(names, wanted):
 		return "", fault.NotFound.Errorf("%s holds backups of %s: choose one with --rig", remote, strings.Join(names, ", "))
 	}
-	r.shelf = shelfOf(remote, wanted, all)
-	return wanted, nil
+	r.shelf, err = shelfOf(remote, wanted, all)
+	return wanted, err
 }
 
 // backedUpDev holds DEV's tip until it can be put on the main branch.

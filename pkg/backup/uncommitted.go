@@ -48,13 +48,13 @@ func (c *contents) screen(ctx context.Context, mirror git.Repo, id, commit strin
 		return commit, err
 	}
 	c.remarks = append(c.remarks, fmt.Sprintf("not in the backup, as they look secret or are over %d MiB: ticket %s's uncommitted %s",
-		maxUncommitted>>20, id, text.Clip(text.Line(strings.Join(undone, ", ")), 300)))
+		maxUncommitted>>20, id, text.Line(text.Some(undone))))
 	scratch, err := os.MkdirTemp(c.ledger.Home.Private(), "backup-index-")
 	if err != nil {
 		return "", err
 	}
 	defer os.RemoveAll(scratch)
-	mirror.Env = []string{"GIT_INDEX_FILE=" + scratch + "/index", "GIT_AUTHOR_DATE=@1 +0000", "GIT_COMMITTER_DATE=@1 +0000"}
+	mirror.Env = []string{"GIT_INDEX_FILE=" + scratch + "/index"}
 	if err := mirror.Do(ctx, "read-tree", commit); err != nil {
 		return "", err
 	}
@@ -65,8 +65,7 @@ func (c *contents) screen(ctx context.Context, mirror git.Repo, id, commit strin
 	if err != nil {
 		return "", err
 	}
-	return mirror.Run(ctx, "-c", "user.name=gitrig", "-c", "user.email=gitrig@gitrig.invalid",
-		"commit-tree", "--no-gpg-sign", "-m", "Unfinished work", "-p", commit+"^", tree)
+	return fixedCommit(ctx, mirror, tree, "-m", "Unfinished work", "-p", commit+"^")
 }
 
 // unfitChanges names the files whose change in a commit must stay here, and gives the index entries that undo them.

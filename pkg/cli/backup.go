@@ -7,6 +7,7 @@ import (
 
 	"gitrig/pkg/backup"
 	"gitrig/pkg/git"
+	"gitrig/pkg/ledger"
 	"gitrig/pkg/text"
 )
 
@@ -22,11 +23,7 @@ func backupCommand(a *app) *cobra.Command {
 			"With `backup: {remote: URL}` in gitrig.yaml, REMOTE may be left out and the running rig backs itself up.",
 		Example: "  gitrig backup git@example.com:me/rig-backup.git",
 		Args:    cobra.MaximumNArgs(1),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			l, err := a.openAsOperator(cmd)
-			if err != nil {
-				return err
-			}
+		RunE: a.operatorRuns(func(cmd *cobra.Command, l *ledger.Ledger, args []string) error {
 			result, err := backup.Run(cmd.Context(), l, append(args, "")[0])
 			if a.remark(result.Remarks...); err != nil {
 				return err
@@ -35,7 +32,7 @@ func backupCommand(a *app) *cobra.Command {
 				a.say("Backed up to %s: STATE at %s, DEV at %s, and the unlanded work of %s.",
 					result.Remote, git.Short(result.State), git.Short(result.Dev), text.Count(result.Tickets, "ticket"))
 			})
-		},
+		}),
 	})
 }
 

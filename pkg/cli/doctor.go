@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"encoding/json"
 	"fmt"
 	"os"
 	"strings"
@@ -31,7 +32,13 @@ func doctorCommands(a *app) []*cobra.Command {
 		Use: doctor.TrialCommand + " DIR", Hidden: true, Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error { return doctor.RunTrial(cmd.Context(), args[0]) },
 	}
-	return []*cobra.Command{cmd, trial}
+	probe := &cobra.Command{
+		Use: doctor.ProbeCommand, Hidden: true, Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			return json.NewEncoder(a.stdout).Encode(doctor.Probe(cmd.Context()))
+		},
+	}
+	return []*cobra.Command{cmd, trial, probe}
 }
 
 func (a *app) doctor(cmd *cobra.Command, opts doctor.Options) error {

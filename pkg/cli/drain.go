@@ -86,11 +86,16 @@ func retoolCommand(a *app) *cobra.Command {
 			"The drain stays on until `gitrig drain end`.",
 		Example: "  gitrig retool\n  gitrig retool --from apply\n  gitrig retool --upgrade ./bin/gitrig\n  gitrig retool --rollback",
 		RunE: a.operatorRuns(func(cmd *cobra.Command, l *ledger.Ledger, _ []string) error {
-			if err := maintain.Retool(cmd.Context(), l, opts); err != nil || opts.Only != "" {
-				if err == nil {
-					a.startWeb(cmd, l)
-				}
-				return a.sayIfDone(err, "step %s is done", opts.Only)
+			// The rig's tests run in a process group of their own, which a Ctrl-C does not reach.
+			ctx, stop := undoable(cmd)
+			defer stop()
+			if err := maintain.Retool(ctx, l, opts); err != nil {
+				return err
+			}
+			if opts.Only != "" {
+				a.startWeb(cmd, l)
+				a.say("step %s is done", opts.Only)
+				return nil
 			}
 			a.say("%s is retooled: `gitrig drain end` sets it to work", l.Home.Name)
 			a.upWeb(cmd, l)

@@ -77,7 +77,9 @@ func setupCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "setup [SEAT...]", Short: "Make seats' clones and run the project's set-up in them, in parallel", Example: "  gitrig setup --again build-claude",
 		RunE: a.operatorRuns(func(cmd *cobra.Command, l *ledger.Ledger, seats []string) error {
-			return a.sayIfDone(maintain.SetUp(cmd.Context(), l, seats, again, a.step), "the clones of %s are ready", cmp.Or(strings.Join(seats, ", "), "all seats"))
+			ctx, stop := undoable(cmd)
+			defer stop()
+			return a.sayIfDone(maintain.SetUp(ctx, l, seats, again, a.step), "the clones of %s are ready", cmp.Or(strings.Join(seats, ", "), "all seats"))
 		}),
 	}
 	cmd.Flags().BoolVar(&again, "again", false, "run the set-up even where it has succeeded before")
@@ -88,7 +90,7 @@ func cleanCommand(a *app) *cobra.Command {
 	var remove bool
 	cmd := a.withJSON(&cobra.Command{
 		Use: "clean", Short: "Show what the rig no longer uses, with sizes, and remove it on request", Example: "  gitrig clean\n  gitrig clean --remove", Args: cobra.NoArgs,
-		Long: "Show what the rig no longer uses, with sizes. With --remove it goes, except a clone that has unsaved work or\nignored files. Links are never followed.",
+		Long: "Show what the rig no longer uses, with sizes. With --remove it goes, except a clone that has unsaved work,\nignored files or a repository inside it. Links are never followed.",
 		RunE: a.operatorRuns(func(cmd *cobra.Command, l *ledger.Ledger, _ []string) error {
 			litter, err := maintain.FindLitter(cmd.Context(), l)
 			if err != nil {

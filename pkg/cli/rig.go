@@ -15,6 +15,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"gitrig/pkg/doctor"
 	"gitrig/pkg/fault"
 	"gitrig/pkg/files"
 	"gitrig/pkg/home"
@@ -68,7 +69,7 @@ func initCommand(a *app) *cobra.Command {
 			opts.Dir = args[0]
 			made, err := newrig.Init(ctx, opts)
 			if err == nil {
-				a.sayMade(made, func() { a.seatTable(made.Rig.Seats) })
+				a.sayMade(ctx, made, func() { a.seatTable(made.Rig.Seats) })
 			}
 			return err
 		}),
@@ -88,7 +89,7 @@ func importCommand(a *app) *cobra.Command {
 			opts.Dir = args[1]
 			imported, err := newrig.Import(ctx, args[0], opts)
 			if err == nil {
-				a.sayMade(imported.Made, func() { a.sayMembers(imported) })
+				a.sayMade(ctx, imported.Made, func() { a.sayMembers(imported) })
 			}
 			return err
 		}),
@@ -117,7 +118,7 @@ func (a *app) sayMembers(imported newrig.Imported) {
 	}
 }
 
-func (a *app) sayMade(made newrig.Made, seats func()) {
+func (a *app) sayMade(ctx context.Context, made newrig.Made, seats func()) {
 	a.say("Made the rig %s, with its files in %s.", made.Home.Name, made.Dev)
 	for _, name := range made.Rig.ProjectNames() {
 		a.say("Project %s: %s, gated by `%s`.", name, made.Rig.Projects[name].Repo, made.Rig.Projects[name].Gate)
@@ -133,6 +134,9 @@ func (a *app) sayMade(made newrig.Made, seats func()) {
 		a.say("Neither claude nor codex is installed, so the table has both. `gitrig doctor` says how to install them.")
 	}
 	a.sayFindings(made.Report)
+	for _, missing := range doctor.MissingPrograms(ctx, made.Rig) {
+		a.say("note: %s", missing)
+	}
 	if found, err := home.Find(""); err != nil || found != made.Home {
 		a.say("You have other rigs: choose this one with `export GITRIG_RIG=%s`, with --rig, or by standing in its directory.", made.Home.Name)
 	}

@@ -100,6 +100,9 @@ func (f *seatFlags) bind(cmd *cobra.Command) *cobra.Command {
 	cmd.Flags().StringArrayVar(&f.variables, "env", nil, "set a variable with `NAME=VALUE`, or remove it with NAME alone")
 	cmd.Args = func(cmd *cobra.Command, args []string) error {
 		own, _ := splitAtDash(cmd, args)
+		if len(own) > 2 {
+			return fault.Invalid.Errorf("%q is one argument too many: a command seat's program follows `--`", own[2])
+		}
 		return cobra.RangeArgs(1, 2)(cmd, own)
 	}
 	return cmd

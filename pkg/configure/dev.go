@@ -42,9 +42,14 @@ const email = "gitrig@gitrig.invalid"
 func OpenDev(h home.Rig) (Repo, error) {
 	dir, err := h.Dev()
 	if err == nil && !files.Exists(filepath.Join(dir, ".git")) {
-		err = fmt.Errorf("DEV is no longer at %s: move it back or make it again with `git clone %s`", dir, shellquote.Join(h.Live(), dir))
+		err = fmt.Errorf("DEV is no longer at %s: move it back or make it again with `git clone %s`; or, to remove the rig, %s", dir, shellquote.Join(h.Live(), dir), HowToRemove(h))
 	}
 	return At(dir), err
+}
+
+// HowToRemove says how to be rid of a rig.
+func HowToRemove(h home.Rig) string {
+	return fmt.Sprintf("run `gitrig down --rig %s` and delete %s, which holds its tickets and unlanded work", h.Name, h.Dir)
 }
 
 // LoadDev reads the table and settings as DEV's work tree has them.

@@ -174,7 +174,7 @@ func until(ctx context.Context, condition func() bool) {
 }
 
 // checkSeats names each seat that cannot work, and each limit of the machine that the table would pass.
-func (d *doctor) checkSeats() (found []Finding) {
+func (d *doctor) checkSeats(ctx context.Context) (found []Finding) {
 	running := seat.Supervision(d.home).PID != 0
 	watchers := 0
 	for _, s := range d.live.Seats {
@@ -196,6 +196,10 @@ func (d *doctor) checkSeats() (found []Finding) {
 		record := seat.Load(d.home, s.Name)
 		if err == nil && running && (record.State == provider.Dead || record.State == provider.Unknown) {
 			err = errors.New(judge("it", record.State, record.Reason, nil).Text)
+		}
+		// Only the seat itself shows what the rig's own session can reach.
+		if err == nil && running && record.State == provider.LoggedOut {
+			err = errors.New(judge("it", record.State, record.Reason, nil).Text + d.keychainAdvice(ctx, s))
 		}
 		if err != nil {
 			found = append(found, finding("seat "+s.Name, err, ""))
@@ -231,7 +235,7 @@ func Prove(ctx context.Context, l *ledger.Ledger, live *rig.Rig, first []rig.Sea
 		}
 		say(fmt.Sprintf("%s: %s", row.Provider, f.Text))
 	}
-	for _, f := range d.checkSeats() {
+	for _, f := range d.checkSeats(ctx) {
 		if f.Verdict == Unhealthy {
 			return fmt.Errorf("%s: %s", f.Check, f.Text)
 		}

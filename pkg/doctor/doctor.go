@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"os"
 	"os/exec"
 	"slices"
 	"strconv"
@@ -13,7 +12,12 @@ import (
 	"sync"
 	"time"
 
-	"gitrig/pkg/confine"
+	"github.com/kballard/go-shellquote"
+
+	"gitrig/pkg/backup"
+	"gitrig/pkg/clock"
+	"gitrig/pkg/control"
+	"gitrig/pkg/files"
 	"gitrig/pkg/git"
 	"gitrig/pkg/home"
 	"gitrig/pkg/host/tmux"
@@ -86,7 +90,7 @@ func Run(ctx context.Context, h home.Rig, opts Options, report func(Finding)) {
 		report(optional(finding("sandbox", sandbox.SelfTest(ctx), "this machine can enforce an environment")))
 		checks = d.agentChecks(ctx, []rig.Seat{{Provider: rig.Claude}, {Provider: rig.Codex}})
 	} else {
-		for _, f := range slices.Concat(d.checkFiles(ctx), d.checkState(ctx), d.checkTick()) {
+		for _, f := range slices.Concat(d.checkFiles(ctx), d.checkState(ctx), d.checkTick(), d.checkBackup()) {
 			report(f)
 		}
 	}
@@ -94,7 +98,7 @@ func Run(ctx context.Context, h home.Rig, opts Options, report func(Finding)) {
 		checks = append([]func() []Finding{
 			func() []Finding { return d.checkProjects(ctx) },
 			func() []Finding { return d.checkEnvironments(ctx) },
-			d.checkSeats,
+			func() []Finding { return d.checkSeats(ctx) },
 		}, d.agentChecks(ctx, d.live.Seats)...)
 	}
 	// These wait on networks and models, so they run together.
@@ -203,7 +207,27 @@ func (d *doctor) checkTick() []Finding {
 	case age > tickPatience:
 		f.Verdict, f.Text = Unhealthy, f.Text+": run `gitrig down` and `gitrig up`"
 	}
+	if self := control.Unpinned(d.home); self != "" && files.Exists(d.home.Binary()) {
+		return []Finding{f, {"tick", Remark, "the rig runs another build of gitrig than this one: drain it, and run `gitrig retool --upgrade " + shellquote.Join(self) + "`"}}
+	}
 	return []Finding{f}
+}
+
+// checkBackup says nothing of a rig that has no use for backups.
+func (d *doctor) checkBackup() (found []Finding) {
+	if d.ledger != nil {
+		if failure := backup.Failure(d.ledger); failure != "" {
+			found = append(found, Finding{"backup", Unhealthy, failure})
+		}
+	}
+	last, made := backup.Last(d.home)
+	if made && found == nil {
+		found = append(found, Finding{"backup", Healthy, fmt.Sprintf("the last went to %s, %s ago", last.Remote, text.Age(clock.Now().Sub(last.At)))})
+	}
+	for _, remark := range last.Remarks {
+		found = append(found, Finding{"backup", Remark, remark})
+	}
+	return found
 }
 
 func (d *doctor) checkProjects(ctx context.Context) (found []Finding) {
@@ -217,40 +241,27 @@ func (d *doctor) checkProjects(ctx context.Context) (found []Finding) {
 		cancel()
 		found = append(found, finding("repo", err, "the repository of %s answers, and has the branch %s", name, target.Branch))
 	}
-	return found
-}
-
-// checkEnvironments runs git in each environment that a seat has.
-func (d *doctor) checkEnvironments(ctx context.Context) (found []Finding) {
-	tried := map[[2]string]bool{}
-	for _, s := range d.live.Seats {
-		key := [2]string{s.OwnedBy(), s.Environment}
-		cell, err := confine.For(d.home, d.live, s)
-		if s.Disabled != "" || tried[key] || cell == nil && err == nil {
-			continue
-		}
-		if tried[key] = true; err == nil {
-			err = d.launchIn(ctx, cell, s)
-		}
-		found = append(found, finding("environment "+s.Environment, err, "a program ran in its sandbox, as %s would", s.Name))
+	for _, missing := range MissingPrograms(ctx, d.live) {
+		found = append(found, Finding{"gate", Unhealthy, missing})
 	}
 	return found
 }
 
-func (d *doctor) launchIn(ctx context.Context, cell *confine.Cell, s rig.Seat) error {
-	if err := cell.Prepare(ctx, d.Progress); err != nil {
-		return err
+// MissingPrograms names each gate and set-up that starts with a program which this machine lacks. It passes over
+// a rig whose environments or nodes could bring their own.
+func MissingPrograms(ctx context.Context, r *rig.Rig) (missing []string) {
+	if r.Nomad.Address != "" || slices.ContainsFunc(r.Seats, func(s rig.Seat) bool { return s.Environment != "" || s.Env["PATH"] != "" }) {
+		return nil
 	}
-	cmd := exec.CommandContext(ctx, "git", "version")
-	cmd.Dir = d.home.SeatDir(s.Name)
-	if err := os.MkdirAll(cmd.Dir, 0o700); err != nil {
-		return err
+	for _, name := range r.ProjectNames() {
+		p := r.Projects[name]
+		for _, command := range [][2]string{{"setup", p.Setup}, {"gate", p.Gate}} {
+			// The shell knows its own words too.
+			if words := strings.Fields(command[1]); len(words) > 0 && rig.IsName(words[0]) && p.GateEnv["PATH"] == "" &&
+				exec.CommandContext(ctx, "sh", "-c", `command -v "$0"`, words[0]).Run() != nil {
+				missing = append(missing, fmt.Sprintf("the %s of %s runs %s, which is not on PATH: install it, or correct `%[1]s` in gitrig.yaml", command[0], name, words[0]))
+			}
+		}
 	}
-	if err := cell.Wrap(cmd); err != nil {
-		return err
-	}
-	if out, err := cmd.CombinedOutput(); err != nil {
-		return fmt.Errorf("git does not run in it (%w): %s; try it with `gitrig env run %s -- git version`", err, text.Line(string(out)), s.Environment)
-	}
-	return nil
+	return missing
 }

@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/kballard/go-shellquote"
@@ -65,7 +66,7 @@ func (c *Candidate) Close() { _ = os.RemoveAll(c.Dir) }
 
 // Check makes every check but the rig's own tests, and returns all the refusals together.
 func (c *Candidate) Check(ctx context.Context) error {
-	return errors.Join(c.CheckLive(ctx), c.CheckFiles(), c.CheckRunning())
+	return errors.Join(c.CheckLive(ctx), c.CheckFiles(), c.CheckProjects(), c.CheckRunning())
 }
 
 // CheckLive refuses when LIVE has local changes, or a commit that the candidate lacks.
@@ -102,6 +103,37 @@ func (c *Candidate) CheckFiles() error {
 		return fault.Refused.Errorf("`gitrig check` finds %s in commit %s, to mend in DEV:\n%s", text.Count(len(faults), "fault"), git.Short(c.To), faults)
 	}
 	return nil
+}
+
+// CheckProjects refuses to remove or rename a project that has unfinished tickets, which nothing would then move.
+func (c *Candidate) CheckProjects() error {
+	live, _ := rig.Read(c.home.Live())
+	going := slices.DeleteFunc(live.ProjectNames(), func(name string) bool { return slices.Contains(c.Report.Rig.ProjectNames(), name) })
+	if len(going) == 0 || len(c.Report.Faults) > 0 {
+		return nil
+	}
+	l, err := ledger.Open(c.home, nil)
+	if err != nil {
+		return err
+	}
+	view, err := l.View()
+	if err != nil {
+		return err
+	}
+	var stranded []string
+	for t, err := range view.Tickets(ledger.Unfinished...) {
+		if err != nil {
+			return err
+		}
+		if slices.Contains(going, t.Project) {
+			stranded = append(stranded, t.ID+" in "+t.Project)
+		}
+	}
+	if len(stranded) == 0 {
+		return nil
+	}
+	return fault.Refused.Errorf("%s would no longer have the project of unfinished tickets (%s): keep it until they are done or cancelled, or moved with `gitrig ticket edit ID --project P`",
+		rig.SettingsFile, text.Some(stranded))
 }
 
 // CheckRunning refuses to change the provider of a seat that is running now.

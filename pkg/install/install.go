@@ -9,6 +9,7 @@ import (
 	"gitrig/pkg/configure"
 	"gitrig/pkg/fault"
 	"gitrig/pkg/home"
+	"gitrig/pkg/text"
 )
 
 // Run checks DEV's main and fast-forwards LIVE to it. After an error of kind Refused nothing has changed.
@@ -73,4 +74,19 @@ func Pending(ctx context.Context, h home.Rig) ([]string, error) {
 		return nil, err
 	}
 	return strings.Split(log, "\n"), err
+}
+
+// Forgotten says in one line what DEV holds that is not installed. It returns "" if there is nothing, or no telling.
+func Forgotten(ctx context.Context, h home.Rig) string {
+	dev, err := configure.OpenDev(h)
+	if err != nil {
+		return ""
+	}
+	if changed, _ := dev.Uncommitted(ctx); len(changed) > 0 {
+		return "DEV has edits to " + text.Some(changed) + " that are not in effect: commit them, and run `gitrig install`"
+	}
+	if commits, _ := Pending(ctx, h); len(commits) > 0 {
+		return "DEV is ahead of LIVE by " + text.Count(len(commits), "commit") + ": run `gitrig install`"
+	}
+	return ""
 }

@@ -2,10 +2,11 @@ package install
 
 import (
 	"context"
-	"reflect"
+	"maps"
 	"slices"
 	"strings"
 
+	"gitrig/pkg/environment"
 	"gitrig/pkg/rig"
 	"gitrig/pkg/seat"
 )
@@ -79,7 +80,7 @@ func (c *Candidate) differences(live *rig.Rig, was, next rig.Seat) []string {
 	old, _ := live.Brief(was)
 	brief, _ := c.Report.Rig.Brief(next)
 	environmentEdited := slices.ContainsFunc(c.Files, func(f FileChange) bool {
-		return f.Path == "environments/"+next.OwnedBy()+"/"+next.Environment+".yaml"
+		return f.Path == environment.Environment{Owner: next.OwnedBy(), Slug: next.Environment}.Path()
 	})
 	var changes []string
 	for _, part := range []struct {
@@ -95,7 +96,7 @@ func (c *Candidate) differences(live *rig.Rig, was, next rig.Seat) []string {
 		{"disabled", was.Disabled != next.Disabled},
 		{"guidance", old.Guidance != brief.Guidance},
 		{"skills", old.SkillsDigest != brief.SkillsDigest},
-		{"variables", !reflect.DeepEqual(old.Env, brief.Env)},
+		{"variables", !maps.Equal(old.Env, brief.Env)},
 		{"start-up messages", !slices.Equal(old.Startup, brief.Startup) || !slices.Equal(old.Resume, brief.Resume)},
 	} {
 		if part.differs {

@@ -1,6 +1,7 @@
 package maintain
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
@@ -14,7 +15,6 @@ import (
 	"gitrig/pkg/ledger"
 	"gitrig/pkg/rig"
 	"gitrig/pkg/seat"
-	"gitrig/pkg/text"
 )
 
 // logsKeptFor is the age past which a log counts as litter.
@@ -84,14 +84,12 @@ func whyKeep(ctx context.Context, l *ledger.Ledger, live *rig.Rig, name, project
 		return "the rig has no such project to compare it with"
 	}
 	unsaved, err := clone.Unsaved(ctx)
-	ignored, listErr := clone.Ignored(ctx)
+	unknown, listErr := unsavable(ctx, clone)
 	switch err = errors.Join(err, listErr); {
 	case err != nil:
 		return "it cannot be checked: " + err.Error()
-	case unsaved != "":
-		return "it has " + unsaved
-	case len(ignored) > 0:
-		return "it has ignored files: " + text.Some(ignored)
+	case unsaved+unknown != "":
+		return "it has " + cmp.Or(unknown, unsaved)
 	}
 	return ""
 }

@@ -2,12 +2,14 @@
 package maintain
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
 	"time"
 
 	"gitrig/pkg/clock"
+	"gitrig/pkg/control"
 	"gitrig/pkg/fault"
 	"gitrig/pkg/journal"
 	"gitrig/pkg/ledger"
@@ -37,6 +39,9 @@ var errNoDrain = fault.NotYet.Errorf("no drain has been started: run `gitrig dra
 func StartDrain(l *ledger.Ledger, reason string, deadline time.Duration) (told []string, err error) {
 	if err := ticket.CheckText("the reason", reason); err != nil {
 		return nil, err
+	}
+	if deadline < 0 {
+		return nil, fault.Invalid.Errorf("--deadline %s is in the past: give a time from now, such as 30m", deadline)
 	}
 	err = l.Update(ledger.Operator, func(c *ledger.Change) error {
 		live, err := c.Live()
@@ -144,4 +149,45 @@ func tellToResume(c *ledger.Change, name string, held []ticket.Summary, state pr
 	}
 	_, err = c.Send(news)
 	return err
+}
+
+// SaveForSeats ends a drain that its seats cannot end: it restarts each agent that is still in a turn, which leaves
+// it idle in its session, and saves what is in every clone. Before the deadline it needs now.
+func SaveForSeats(ctx context.Context, l *ledger.Ledger, now bool, progress func(string)) error {
+	err := l.Update(ledger.Operator, func(c *ledger.Change) error {
+		hold, err := c.Hold(ledger.Drain)
+		switch {
+		case hold == nil:
+			return cmp.Or(err, errNoDrain)
+		case hold.Overdue(c.Now):
+			return nil
+		case !now:
+			return fault.NotYet.Errorf("seats have until %s to save their own work: wait, or use --now", hold.Deadline.Local().Format(time.DateTime))
+		}
+		c.ExpireHold(*hold)
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	live, err := l.Live()
+	if err != nil {
+		return err
+	}
+	var restarted []string
+	for _, row := range live.Seats {
+		if state := seat.Load(l.Home, row.Name).State; seat.Running(l.Home, row.Name) && (state == provider.Busy || state == provider.Asking || state == provider.Unknown) {
+			progress(fmt.Sprintf("%s was %s: ending its turn", row.Name, state))
+			if err := control.Order(ctx, l.Home, control.Relaunch, row.Name); err != nil {
+				return err
+			}
+			restarted = append(restarted, row.Name)
+		}
+	}
+	if restarted != nil {
+		if err := control.AwaitSeats(ctx, l.Home, restarted, progress); err != nil {
+			progress(err.Error())
+		}
+	}
+	return SaveClones(ctx, l, live, func(string) bool { return true })
 }

@@ -3,18 +3,12 @@ package maintain
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"runtime"
 	"slices"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"gitrig/pkg/clock"
 	"gitrig/pkg/cluster"
-	"gitrig/pkg/control"
-	"gitrig/pkg/fault"
 	"gitrig/pkg/git"
 	"gitrig/pkg/install"
 	"gitrig/pkg/journal"
@@ -152,23 +146,6 @@ func unsavedClones(ctx context.Context, clones []seat.Clone) []Busy {
 	return slices.DeleteFunc(rows, func(row Busy) bool { return row.What == "" })
 }
 
-// eachClone works on several clones at once. One's failure stops no other.
-func eachClone(clones []seat.Clone, work func(int, seat.Clone) error) error {
-	errs := make([]error, len(clones))
-	var group errgroup.Group
-	group.SetLimit(max(8, 2*runtime.NumCPU()))
-	for i, clone := range clones {
-		group.Go(func() error {
-			if err := work(i, clone); err != nil {
-				errs[i] = fmt.Errorf("%s: %w", clone.Seat.Name, err)
-			}
-			return nil
-		})
-	}
-	_ = group.Wait()
-	return errors.Join(errs...)
-}
-
 func busyLocks(l *ledger.Ledger, view ledger.View, live *rig.Rig) (rows []Busy, err error) {
 	for _, project := range live.ProjectNames() {
 		train, err := landing.StatusOf(l.Home, view, live, project)
@@ -190,45 +167,4 @@ func busyLocks(l *ledger.Ledger, view ledger.View, live *rig.Rig) (rows []Busy, 
 		rows = append(rows, Busy{What: "suite lock", Why: fmt.Sprintf("the %s has it, until it ends or `gitrig e2e cancel %d`", run, run.ID)})
 	}
 	return rows, err
-}
-
-// SaveForSeats ends a drain that its seats cannot end: it restarts each agent that is still in a turn, which leaves
-// it idle in its session, and saves what is in every clone. Before the deadline it needs now.
-func SaveForSeats(ctx context.Context, l *ledger.Ledger, now bool, progress func(string)) error {
-	err := l.Update(ledger.Operator, func(c *ledger.Change) error {
-		hold, err := c.Hold(ledger.Drain)
-		switch {
-		case hold == nil:
-			return cmp.Or(err, errNoDrain)
-		case hold.Overdue(c.Now):
-			return nil
-		case !now:
-			return fault.NotYet.Errorf("seats have until %s to save their own work: wait, or use --now", hold.Deadline.Local().Format(time.DateTime))
-		}
-		c.ExpireHold(*hold)
-		return nil
-	})
-	if err != nil {
-		return err
-	}
-	live, err := l.Live()
-	if err != nil {
-		return err
-	}
-	var restarted []string
-	for _, row := range live.Seats {
-		if state := seat.Load(l.Home, row.Name).State; seat.Running(l.Home, row.Name) && (state == provider.Busy || state == provider.Asking || state == provider.Unknown) {
-			progress(fmt.Sprintf("%s was %s: ending its turn", row.Name, state))
-			if err := control.Order(ctx, l.Home, control.Relaunch, row.Name); err != nil {
-				return err
-			}
-			restarted = append(restarted, row.Name)
-		}
-	}
-	if restarted != nil {
-		if err := control.AwaitSeats(ctx, l.Home, restarted, progress); err != nil {
-			progress(err.Error())
-		}
-	}
-	return SaveClones(ctx, l, live, func(string) bool { return true })
 }

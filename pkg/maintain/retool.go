@@ -85,6 +85,7 @@ type retool struct {
 
 // Retool changes a drained rig to what DEV holds. An error of kind Refused means that the running rig is untouched.
 func Retool(ctx context.Context, l *ledger.Ledger, opts RetoolOptions) error {
+	opts.Only, opts.From = strings.ToLower(opts.Only), strings.ToLower(opts.From)
 	steps, err := chosenSteps(opts)
 	if err != nil {
 		return err
@@ -108,16 +109,25 @@ func Retool(ctx context.Context, l *ledger.Ledger, opts RetoolOptions) error {
 		}
 	}()
 	// Whichever step comes first, nothing is touched before the same checks have passed.
-	if first := steps[0].Name; first == "stop" || first == "apply" {
-		if err := r.test(ctx); err != nil {
-			return refusal(err)
-		}
+	switch steps[0].Name {
+	case "stop", "apply":
+		err = r.test(ctx)
+	case "prove":
+		// It keeps work from all but a few seats. Those that it starts may be busy, so a drain need only be on.
+		_, err = inspectDrain(ctx, l)
+	}
+	if err != nil {
+		return refusal(err)
 	}
 	for _, step := range steps {
 		r.say(step.Name + ": " + step.About)
 		switch err := step.run(r, ctx); {
 		case err != nil && step.touches:
-			return fault.Failed.Errorf("step %s failed: %w\nMend that, then go on with `gitrig retool --from %s`", step.Name, err, step.Name)
+			again := "--from " + step.Name
+			if opts.Rollback && (step.Name == "stop" || step.Name == "apply") {
+				again += " --rollback"
+			}
+			return fault.Failed.Errorf("step %s failed: %w\nMend that, then go on with `gitrig retool %s`", step.Name, err, again)
 		case err != nil:
 			return refusal(err)
 		}
@@ -128,11 +138,13 @@ func Retool(ctx context.Context, l *ledger.Ledger, opts RetoolOptions) error {
 func refusal(err error) error { return fault.Refused.Errorf("%w\nThe running rig is untouched", err) }
 
 func chosenSteps(opts RetoolOptions) ([]Step, error) {
-	steps, name := Steps(), strings.ToLower(cmp.Or(opts.Only, opts.From))
+	steps, name := Steps(), cmp.Or(opts.Only, opts.From)
 	i := slices.IndexFunc(steps, func(s Step) bool { return s.Name == name || name == "" })
 	switch {
 	case i < 0:
 		return nil, fault.Invalid.Errorf("%q is not a step: `gitrig retool steps` lists them", name)
+	case (name == "prove" || name == "start") && (opts.Upgrade != "" || opts.Rollback):
+		return nil, fault.Invalid.Errorf("--upgrade and --rollback take effect before the step %s: leave them out, or start from an earlier step", name)
 	case opts.Only != "":
 		return steps[i : i+1], nil
 	}
@@ -180,7 +192,7 @@ func (r *retool) check(ctx context.Context) error {
 	} else if !follows {
 		return fmt.Errorf("main has commits that DEV's branch lacks, so it cannot be fast-forwarded: run `git -C %s rebase main`", shellquote.Join(r.dev.Dir))
 	}
-	err = errors.Join(c.CheckLive(ctx), c.CheckFiles())
+	err = errors.Join(c.CheckLive(ctx), c.CheckFiles(), c.CheckProjects())
 	if err == nil && r.Only == "apply" {
 		err = c.CheckRunning()
 	}

@@ -15,6 +15,7 @@ import (
 	"gitrig/pkg/files"
 	"gitrig/pkg/home"
 	"gitrig/pkg/ledger"
+	"gitrig/pkg/store"
 	"gitrig/pkg/text"
 	"gitrig/pkg/ticket"
 )
@@ -70,8 +71,9 @@ func findBinary(wanted string) (string, error) {
 }
 
 // proveBinary has the trial's binary read every ticket of a copy of STATE, write to it, and check the next files.
+// This program must still read the copy afterwards, or the upgrade could not be rolled back.
 func (r *retool) proveBinary(ctx context.Context, trial home.Rig) error {
-	err := errors.Join(trial.Register(r.candidate.Dir), os.Symlink(r.candidate.Dir, trial.Live()), os.CopyFS(filepath.Join(trial.State(), ".git"), os.DirFS(filepath.Join(r.ledger.Home.State(), ".git"))))
+	err := errors.Join(trial.Register(r.candidate.Dir), os.Symlink(r.candidate.Dir, trial.Live()), store.Restore(ctx, trial.State(), r.ledger.Home.State(), store.Branch))
 	if err != nil {
 		return fmt.Errorf("copying STATE: %w", err)
 	}
@@ -85,11 +87,7 @@ func (r *retool) proveBinary(ctx context.Context, trial home.Rig) error {
 		}
 		return out, err
 	}
-	view, err := r.ledger.View()
-	if err != nil {
-		return err
-	}
-	want, err := ledger.Collect(view.Tickets(ledger.Every...), 0)
+	want, err := ticketsIn(trial)
 	if err != nil {
 		return err
 	}
@@ -101,13 +99,35 @@ func (r *retool) proveBinary(ctx context.Context, trial home.Rig) error {
 	if err := json.Unmarshal(listed, &got); err != nil || !slices.Equal(essence(got), essence(want)) {
 		return fmt.Errorf("it does not list the %s that the rig has", text.Count(len(want), "ticket"))
 	}
-	id, err := run("ticket", "new", "Trial of a new binary", "--project", strings.Join(r.candidate.Report.Rig.ProjectNames()[:min(1, len(r.candidate.Report.Rig.Projects))], ""))
+	file := []string{"ticket", "new", "Trial of a new binary"}
+	if projects := r.candidate.Report.Rig.ProjectNames(); len(projects) > 0 {
+		file = append(file, "--project", projects[0])
+	}
+	id, err := run(file...)
 	for _, args := range [][]string{{"why", strings.TrimSpace(string(id))}, {"status", "--json"}, {"check"}} {
 		if err == nil {
 			_, err = run(args...)
 		}
 	}
-	return err
+	if err != nil {
+		return err
+	}
+	if _, err := ticketsIn(trial); err != nil {
+		return fmt.Errorf("this gitrig cannot read what it writes, so there would be no way back: %w", err)
+	}
+	return nil
+}
+
+func ticketsIn(h home.Rig) ([]ticket.Summary, error) {
+	l, err := ledger.Open(h, nil)
+	if err != nil {
+		return nil, err
+	}
+	view, err := l.View()
+	if err != nil {
+		return nil, err
+	}
+	return ledger.Collect(view.Tickets(ledger.Every...), 0)
 }
 
 func essence(tickets []ticket.Summary) (lines []string) {

@@ -98,7 +98,7 @@ func (m *making) begin(ctx context.Context, all tree, seats []rig.Seat, more str
 
 // adopt takes a clone of a rig's files as DEV, and gives it a project if it has none.
 func (m *making) adopt(ctx context.Context, p rig.Project) error {
-	if p.Repo == "" {
+	if m.adopted = true; p.Repo == "" {
 		return nil
 	}
 	r, err := rig.Load(m.dev.Dir)

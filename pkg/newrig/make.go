@@ -52,6 +52,8 @@ type making struct {
 	dev   configure.Repo
 	first *install.Candidate
 	undo  undoing
+	// adopted is set for a DEV that was there before.
+	adopted bool
 }
 
 // build has fill make DEV, stage it and make STATE, and then installs and registers the rig.
@@ -108,8 +110,15 @@ func (m *making) stage(ctx context.Context) (err error) {
 	if err := m.undo.claim(m.home.Dir, 0o700); err != nil {
 		return err
 	}
-	m.first, err = install.Stage(ctx, m.home, m.dev, configure.MainRef)
-	return err
+	if m.first, err = install.Stage(ctx, m.home, m.dev, configure.MainRef); err != nil || m.adopted {
+		return err
+	}
+	for _, p := range m.first.Report.Rig.Projects {
+		if filepath.IsAbs(p.Repo) && home.Within(p.Repo, m.dev.Dir) {
+			return fault.Invalid.Errorf("%s is inside the project %s, which gitrig leaves untouched: give a directory outside it, such as ~/rigs/%s", m.dev.Dir, p.Repo, projectName(p.Repo))
+		}
+	}
+	return nil
 }
 
 // freePlace returns the place of a rig that does not exist yet.
@@ -123,9 +132,11 @@ func freePlace(name, dev string) (home.Rig, error) {
 		return h, err
 	case h.Exists():
 		other, _ := h.Dev()
-		return h, fault.Refused.Errorf("there is already a rig named %s, with its files in %s: choose another name with --name", name, other)
+		return h, fault.Refused.Errorf("there is already a rig named %s, with its files in %s: choose another name with --name, or remove that one: %s", name, other, configure.HowToRemove(h))
 	case strings.HasPrefix(dev+"/", h.Dir+"/"):
 		return h, fault.Invalid.Errorf("%s is where gitrig keeps this rig's state: choose another directory for its files", h.Dir)
+	case strings.HasPrefix(h.Dir, dev+"/"):
+		return h, fault.Invalid.Errorf("%s would hold the rig's state, %s, among its files: choose another directory", dev, h.Dir)
 	case files.Exists(h.Dir):
 		return h, fault.Refused.Errorf("%s exists and is not a rig, perhaps left by an init that was killed: remove it, or choose another name with --name", h.Dir)
 	}

@@ -33,26 +33,33 @@ type Provider interface {
 
 // Launch is all that an agent needs to start.
 type Launch struct {
-	Seat     string
-	Dir      string   // the clone to start in
-	AgentDir string   // the seat's own directory for the agent's settings and sessions
-	Binary   string   // gitrig, for hooks
-	Model    string   // empty for the agent's default
-	Command  []string // the program of a command seat
-	Guidance string   // the culture and the role, as one text
-	Skills   []Skill
-	Session  string   // the session to resume; empty starts a blank one
-	Writable []string // directories outside Dir that the agent's own guard must let it write
-	Readable []string // directories outside Dir that it must be able to read without asking
-	Allowed  []string // the project's own commands (gate, set-up, suites), which must run without asking
-	Confined bool     // our sandbox holds the agent, so its own guard is off
-	Terminal Terminal
+	Seat      string
+	Dir       string   // the clone to start in
+	AgentDir  string   // the seat's own directory for the agent's settings and sessions
+	Binary    string   // gitrig, for hooks
+	Model     string   // empty for the agent's default
+	Command   []string // the program of a command seat
+	Guidance  string   // the culture and the role, as one text
+	Skills    []Skill
+	Subagents []Subagent // only Claude Code has them
+	Session   string     // the session to resume; empty starts a blank one
+	Writable  []string   // directories outside Dir that the agent's own guard must let it write
+	Readable  []string   // directories outside Dir that it must be able to read without asking
+	Allowed   []string   // the project's own commands (gate, set-up, suites), which must run without asking
+	Confined  bool       // our sandbox holds the agent, so its own guard is off
+	Terminal  Terminal
 }
 
 // Skill is a directory that holds a SKILL.md.
 type Skill struct {
 	Name string
 	Dir  string
+}
+
+// Subagent is a helper that the agent may start, defined by a Markdown text with front matter.
+type Subagent struct {
+	Name       string
+	Definition string
 }
 
 // Terminal is the seat's own pane.

@@ -2,11 +2,7 @@ package rig
 
 import (
 	"bytes"
-	"crypto/sha256"
 	"fmt"
-	"io"
-	"io/fs"
-	"os"
 	"path"
 	"path/filepath"
 	"strings"
@@ -61,29 +57,42 @@ type lifecycle struct {
 	RestorePolicy string `json:"restore_policy"`
 }
 
-// offer holds the two kinds of resource that gitrig delivers.
+// offer holds the kinds of resource that gitrig delivers.
 type offer[T any] struct {
-	Guidance []T `json:"guidance"`
-	Skills   []T `json:"skills"`
+	Guidance  []T `json:"guidance"`
+	Skills    []T `json:"skills"`
+	Subagents []T `json:"subagents"`
+	Plugins   []T `json:"plugins"`
 }
 
 // The keys of an offer.
 const (
 	guidanceKind = "guidance"
 	skillKind    = "skills"
+	subagentKind = "subagents"
+	pluginKind   = "plugins"
 )
 
 func (o offer[T]) of(kind string) []T {
-	if kind == skillKind {
-		return o.Skills
-	}
-	return o.Guidance
+	return map[string][]T{guidanceKind: o.Guidance, skillKind: o.Skills, subagentKind: o.Subagents, pluginKind: o.Plugins}[kind]
 }
 
 type resource struct {
 	ID   string `json:"id"`
 	Path string `json:"path"`
+	// A plugin has these in place of a path.
+	Source struct {
+		Kind string `json:"kind"`
+		Path string `json:"path"`
+	} `json:"source"`
+	PluginType string `json:"plugin_type"`
 }
+
+// The parts of a plugin that are only text for the agent. The others, such as hooks and servers, run programs.
+const (
+	subagentsDir = "agents"
+	commandsDir  = "commands"
+)
 
 func readAgent(root, dir string) *agent {
 	a := &agent{dir: dir, doc: &Document{File: path.Join(dir, agentFile), foreign: true}}
@@ -166,84 +175,6 @@ func (s *shelf) agent(root, from, ref string) (*agent, string) {
 		s.agents[dir] = readAgent(root, dir)
 	}
 	return s.agents[dir], ""
-}
-
-// skill is what a skill's directory holds.
-type skill struct {
-	name   string // from the front matter
-	digest string
-	err    error  // why it cannot be delivered
-	faults Faults // why an agent would pass over it
-}
-
-func (s *shelf) skill(root, dir string) skill {
-	found, ok := s.skills[dir]
-	if !ok {
-		found = readSkill(root, dir)
-		s.skills[dir] = found
-	}
-	return found
-}
-
-// undeclaredSkill finds a skill in the rig's own skills/, by its directory or by the name that it gives itself.
-func (s *shelf) undeclaredSkill(root, id string) (string, bool) {
-	if s.offered == nil {
-		s.offered = map[string]string{}
-		// A rig need not have the directory.
-		found, _ := os.ReadDir(filepath.Join(root, skillsDir))
-		for _, entry := range found {
-			dir := path.Join(skillsDir, entry.Name())
-			if name := s.skill(root, dir).name; name != "" && s.offered[name] == "" {
-				s.offered[name] = dir
-			}
-			s.offered[entry.Name()] = dir
-		}
-	}
-	dir, ok := s.offered[id]
-	return dir, ok
-}
-
-func readSkill(root, dir string) skill {
-	file := path.Join(dir, skillFile)
-	body, err := readText(root, file)
-	if err != nil {
-		return skill{err: err}
-	}
-	var head struct {
-		Name        string `json:"name"`
-		Description string `json:"description"`
-	}
-	doc := &Document{File: file, foreign: true}
-	if matter, _, closed := strings.Cut(body, "\n---"); closed && strings.HasPrefix(matter, "---") {
-		doc.decode([]byte(matter), &head)
-	}
-	if len(doc.Faults) == 0 && (head.Name == "" || head.Description == "") {
-		doc.Faults = Faults{{File: file, Line: 1, Text: "agents choose a skill by its front matter: start the file with a `name` and a `description` between two `---` lines"}}
-	}
-	digest, err := digestTree(os.DirFS(filepath.Join(root, dir)))
-	return skill{name: head.Name, digest: digest, err: err, faults: doc.Faults}
-}
-
-func digestTree(tree fs.FS) (string, error) {
-	sum := sha256.New()
-	err := fs.WalkDir(tree, ".", func(name string, entry fs.DirEntry, err error) error {
-		if err != nil || !entry.Type().IsRegular() {
-			return err
-		}
-		info, err := entry.Info()
-		if err != nil {
-			return err
-		}
-		file, err := tree.Open(name)
-		if err != nil {
-			return err
-		}
-		defer file.Close()
-		_, _ = fmt.Fprintf(sum, "%q %d %t\n", name, info.Size(), info.Mode()&0o100 != 0)
-		_, err = io.Copy(sum, file)
-		return err
-	})
-	return fmt.Sprintf("%x", sum.Sum(nil)), err
 }
 
 // readText reads a file of prose.

@@ -1,12 +1,9 @@
 package rig
 
 import (
-	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"maps"
-	"path"
-	"path/filepath"
 	"reflect"
 	"slices"
 	"strings"
@@ -16,10 +13,11 @@ import (
 
 // Brief is all that the rig's files give one seat.
 type Brief struct {
-	Guidance string           // the culture and the role, as one text
-	Skills   []provider.Skill // their directories outlast an install
-	Startup  []string         // messages for a fresh session, in order
-	Resume   []string         // messages for a resumed session, in order
+	Guidance  string           // the culture and the role, as one text
+	Skills    []provider.Skill // their directories outlast an install
+	Subagents []provider.Subagent
+	Startup   []string // messages for a fresh session, in order
+	Resume    []string // messages for a resumed session, in order
 	// Env holds every extra variable of the seat: those of rig.yaml, and over them those of its row.
 	Env map[string]string
 	// Allowed lists the programs that the guidance tells the agent to run, besides git and gitrig.
@@ -28,7 +26,7 @@ type Brief struct {
 	After []string
 	// Digest changes whenever the guidance, the content of a skill or a variable does.
 	Digest string
-	// SkillsDigest changes only with the skills.
+	// SkillsDigest changes only with the skills and the subagents.
 	SkillsDigest string
 }
 
@@ -65,15 +63,17 @@ type briefing struct {
 	lacking  Faults // it runs without something
 	notes    Faults // all is as its files allow, yet worth saying
 
-	sections []string
-	merged   map[string]bool
-	digests  []string
-	late     []func() // the start-up actions, which follow every file
-	last     []func()
+	sections      []string
+	merged        map[string]bool
+	digests       []string
+	subagentNames map[string]bool
+	commands      map[string]string // the prompt of each slash command that a plugin has
+	late          []func()          // the start-up actions, which follow every file
+	last          []func()
 }
 
 func (r *Rig) brief(s *shelf, seat Seat) *briefing {
-	b := &briefing{seat: seat, rig: r, shelf: s, merged: map[string]bool{}}
+	b := &briefing{seat: seat, rig: r, shelf: s, merged: map[string]bool{}, subagentNames: map[string]bool{}, commands: map[string]string{}}
 	b.Env = map[string]string{}
 	for _, name := range s.after[strings.ToLower(seat.Name)] {
 		if earlier, ok := r.first(func(s Seat) bool { return strings.EqualFold(s.Name, name) }); ok {
@@ -165,7 +165,7 @@ func (b *briefing) addAgent(member Place, ref, profileName string) {
 		return
 	}
 	imports, at := b.imports(a), a.doc.At("profiles", profileName)
-	for _, kind := range []string{guidanceKind, skillKind} {
+	for _, kind := range []string{guidanceKind, skillKind, subagentKind, pluginKind} {
 		for i, id := range chosen.Uses.of(kind) {
 			b.use(at.At("uses", kind, i), kind, id, a, imports)
 		}
@@ -196,40 +196,6 @@ func (b *briefing) imports(a *agent) []*agent {
 	return found
 }
 
-// use delivers the resource that a profile names: its agent's own, else an import's, else one in the rig's skills/.
-func (b *briefing) use(at Place, kind, id string, own *agent, imports []*agent) {
-	owners := append([]*agent{own}, imports...)
-	namespace, bare, qualified := strings.Cut(id, ":")
-	if qualified {
-		owners = slices.DeleteFunc(owners, func(a *agent) bool { return a.Name != namespace })
-	} else {
-		bare = id
-	}
-	position := func(a *agent) int {
-		return slices.IndexFunc(a.Resources.of(kind), func(r resource) bool { return r.ID == bare })
-	}
-	if owners = slices.DeleteFunc(owners, func(a *agent) bool { return position(a) < 0 }); len(owners) == 0 {
-		if kind == guidanceKind {
-			b.lacking = append(b.lacking, at.fault("no guidance is called %q: declare it under resources, or remove it here", id))
-		} else if dir, ok := b.shelf.undeclaredSkill(b.rig.Dir, id); ok {
-			b.addSkill(at, id, ".", dir, &b.lacking)
-		} else {
-			b.lacking = append(b.lacking, at.fault("the skill %q is missing: add skills/%s/%s, or remove it here", id, bare, skillFile))
-		}
-		return
-	}
-	owner := owners[0]
-	if owner != own && len(owners) > 1 {
-		b.lacking = append(b.lacking, at.fault("%s and %s both offer %q, and the first is used: write %s:%s", owner.Name, owners[1].Name, bare, owner.Name, bare))
-	}
-	declared, file := owner.doc.At("resources", kind, position(owner), "path"), owner.Resources.of(kind)[position(owner)].Path
-	if kind == skillKind {
-		b.addSkill(declared, bare, owner.dir, file, &b.lacking)
-	} else {
-		b.merge(declared, owner.dir, file, &b.lacking)
-	}
-}
-
 // read returns the text of a file that is named at a place, or adds to problems why it cannot.
 func (b *briefing) read(at Place, dir, relative string, problems *Faults) (file, text string, ok bool) {
 	file, safe := below(dir, relative)
@@ -255,87 +221,5 @@ func describeDir(dir string) string {
 func (b *briefing) merge(at Place, dir, relative string, problems *Faults) {
 	if file, text, ok := b.read(at, dir, relative, problems); ok && !b.merged[file] {
 		b.sections, b.merged[file] = append(b.sections, text), true
-	}
-}
-
-func (b *briefing) addSkill(at Place, name, dir, relative string, problems *Faults) {
-	file, _, ok := b.read(at, dir, path.Join(strings.TrimSuffix(relative, skillFile), skillFile), problems)
-	if !ok {
-		return
-	}
-	found := b.shelf.skill(b.rig.Dir, path.Dir(file))
-	if found.err != nil {
-		*problems = append(*problems, at.fault("%v", found.err))
-		return
-	}
-	b.lacking = append(b.lacking, found.faults...)
-	added := provider.Skill{Name: Slug(cmp.Or(name, found.name, path.Base(path.Dir(file))), "skill"), Dir: filepath.Join(cmp.Or(b.rig.path, b.rig.Dir), path.Dir(file))}
-	taken := map[string]bool{}
-	for _, s := range b.Skills {
-		if s.Dir == added.Dir {
-			return
-		}
-		taken[strings.ToLower(s.Name)] = true
-	}
-	added.Name = unusedName(added.Name, taken)
-	b.Skills, b.digests = append(b.Skills, added), append(b.digests, added.Name, found.digest)
-}
-
-func (b *briefing) addStartup(at Place, dir string, block startup) {
-	for i, file := range block.Files {
-		here, problems := at.At("files", i), &b.blocking
-		if file.Required != nil && !*file.Required {
-			problems = &b.notes
-		}
-		hint := cmp.Or(file.Hint, "auto")
-		switch markdown := strings.EqualFold(path.Ext(file.Path), ".md"); {
-		case file.Path == "":
-			b.notes = append(b.notes, here.fault("not acted on: only a file with a path can be delivered"))
-		case path.Base(file.Path) == skillFile && (hint == "auto" || hint == "skill_install"):
-			b.addSkill(here, "", dir, file.Path, problems)
-		case hint == "guidance_merge" || hint == "skill_install" || hint == "auto" && markdown:
-			b.merge(here, dir, file.Path, problems)
-		default:
-			if hint != "auto" && hint != "send_text" {
-				b.lacking = append(b.lacking, here.At("delivery_hint").fault("%q is unknown, so the file is sent as a message: write auto, guidance_merge, skill_install or send_text", hint))
-			}
-			if _, text, ok := b.read(here, dir, file.Path, problems); ok {
-				b.send(text, file.AppliesOn)
-			}
-		}
-	}
-	for i, action := range block.Actions {
-		appliesOn := action.AppliesOn
-		if !action.Idempotent && len(appliesOn) == 0 {
-			appliesOn = []string{onFreshStart}
-		}
-		if action.Type == "slash_command" {
-			b.notes = append(b.notes, at.At("actions", i).fault("sent as a message and not typed, so a command that is built into the agent does not run"))
-		}
-		switch send := func() { b.send(action.Value, appliesOn) }; {
-		case action.Type != "send_text" && action.Type != "slash_command":
-			b.notes = append(b.notes, at.At("actions", i).fault("not acted on: %s is not text for the agent", cmp.Or(action.Type, "an action with no type")))
-		case action.Phase == "after_ready":
-			b.last = append(b.last, send)
-		default:
-			b.late = append(b.late, send)
-		}
-	}
-}
-
-const (
-	onFreshStart = "fresh_start"
-	onRestore    = "restore"
-)
-
-func (b *briefing) send(text string, appliesOn []string) {
-	if strings.TrimSpace(text) == "" {
-		return
-	}
-	if len(appliesOn) == 0 || slices.Contains(appliesOn, onFreshStart) {
-		b.Startup = append(b.Startup, text)
-	}
-	if len(appliesOn) == 0 || slices.Contains(appliesOn, onRestore) {
-		b.Resume = append(b.Resume, text)
 	}
 }

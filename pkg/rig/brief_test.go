@@ -10,6 +10,7 @@ import (
 	"github.com/rogpeppe/go-internal/txtar"
 
 	"gitrig/pkg/files"
+	"gitrig/pkg/provider"
 )
 
 const layered = `
@@ -149,6 +150,7 @@ func TestDigestFollowsOnlyWhatTheSeatReads(t *testing.T) {
 
 func TestReviewFaults(t *testing.T) {
 	for change, want := range map[[2]string]string{
+		{`"provider": "claude"`, `"provider": "command", "command": ["sh", "~/fix.sh"]`}: "its ~ stands for nothing",
 		{"can_observe", "delegates_to"}:                 "form a cycle",
 		{"from: c", "from: d"}:                          "p.d to p.a names a member that does not exist",
 		{"path: rig.txt", "path: ../rig.txt"}:           "leads out of the rig",
@@ -159,6 +161,68 @@ func TestReviewFaults(t *testing.T) {
 	} {
 		if faults, _ := plant(t, strings.Replace(layered, change[0], change[1], 1)).Review(); !strings.Contains(faults.String(), want) {
 			t.Errorf("with %q the faults are %q, want %q", change[1], faults, want)
+		}
+	}
+}
+
+const plugged = `
+-- gitrig.yaml --
+-- seats.json --
+{"seats": [
+  {"name": "p-a", "type": "builder", "tier": "light", "provider": "claude"},
+  {"name": "p-b", "type": "reviewer", "tier": "light", "provider": "codex"}
+]}
+-- rig.yaml --
+startup:
+  actions:
+    - {type: slash_command, value: "/kit:greet the crew"}
+    - {type: slash_command, value: /tidy the shed}
+    - {type: slash_command, value: /rename boss}
+    - {type: slash_command, value: /deploy}
+pods:
+  - id: p
+    members: [{id: a, agent_ref: "local:own", profile: main}, {id: b, agent_ref: "local:own", profile: main}]
+-- own/agent.yaml --
+name: own
+resources:
+  subagents: [{id: scout, path: scout.md}]
+  plugins:
+    - {id: kit, source: {kind: local, path: kit}}
+    - {id: far, source: {kind: local, path: ../../far}}
+profiles:
+  main:
+    uses: {subagents: [scout, nobody], plugins: [kit, far]}
+-- own/scout.md --
+own scout
+-- own/kit/agents/scout.md --
+kit scout
+-- own/kit/commands/greet.md --
+---
+description: d
+---
+Greet $ARGUMENTS.
+-- own/kit/skills/tidy/SKILL.md --
+---
+name: tidy
+description: d
+---
+`
+
+func TestBriefTakesTheTextOfPluginsAndNamesTheRest(t *testing.T) {
+	r := plant(t, plugged)
+	for i, subagents := range [][]provider.Subagent{{{Name: "scout", Definition: "own scout"}, {Name: "scout-2", Definition: "kit scout"}}, nil} {
+		b, err := r.Brief(r.Seats[i])
+		if err != nil || !slices.Equal(b.Subagents, subagents) || len(b.Skills) != 1 || b.Skills[0].Name != "tidy" {
+			t.Errorf("%s has %v and %v (%v)", r.Seats[i].Name, b.Subagents, b.Skills, err)
+		}
+		if want := []string{"Greet the crew.", "Use your skill `tidy` now. the shed", "/deploy"}; !slices.Equal(b.Startup, want) {
+			t.Errorf("%s starts with %q, want %q", r.Seats[i].Name, b.Startup, want)
+		}
+	}
+	faults, notes := r.Review()
+	for _, want := range []string{"/rename is built into", "/deploy is no skill", `"nobody" among their subagents`, `"../../far" is no directory`, "hooks and servers do not run", "in a codex seat"} {
+		if len(faults) > 0 || !strings.Contains(notes.String(), want) {
+			t.Errorf("want no fault and the note %q, got:\n%s\n%s", want, faults, notes)
 		}
 	}
 }

@@ -51,3 +51,24 @@ func FuzzYAML(f *testing.F) {
 		}
 	})
 }
+
+// FuzzRewrite holds the editing of YAML to its promises: what Apply writes is in step and stays as it is, and taking
+// out secrets leaves none.
+func FuzzRewrite(f *testing.F) {
+	addShipped(f, SpecFile)
+	f.Add([]byte("env: &e {API_KEY: hunter22}\npods:\n  - id: a\n\n    members: [&m {id: b, env: *e}, {<<: *m, id: c}] # both\n"))
+	r := &Rig{Seats: []Seat{{Name: "a-c", Type: Builder, Provider: Claude, Model: "opus"}, {Name: "new-one", Type: Other, Provider: Shell}}}
+	f.Fuzz(func(t *testing.T, saved []byte) {
+		applied, _, err := r.Apply(saved)
+		if err != nil {
+			return
+		}
+		if again, drift, err := r.Apply(applied); err != nil || len(drift) > 0 || !bytes.Equal(again, applied) {
+			t.Errorf("%q is applied as %q, and that as %q (%v, %v)", saved, applied, again, drift, err)
+		}
+		mended, _ := WithoutSecrets(SpecFile, saved)
+		if _, left := WithoutSecrets(SpecFile, mended); len(left) > 0 {
+			t.Errorf("%q is mended as %q, which still has %v", saved, mended, left)
+		}
+	})
+}

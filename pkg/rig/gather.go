@@ -153,8 +153,13 @@ func (g *gatherer) copyAgent(at site) {
 	}
 	var a agent
 	(&Document{File: file, foreign: true}).decode(copied.Data, &a)
-	for _, r := range slices.Concat(a.Resources.Guidance, a.Resources.Skills) {
+	for _, r := range slices.Concat(a.Resources.Guidance, a.Resources.Skills, a.Resources.Subagents) {
 		g.copyNamed(at, r.Path)
+	}
+	for _, r := range a.Resources.Plugins {
+		for _, part := range []string{skillsDir, subagentsDir, commandsDir} {
+			g.copyNamed(at, path.Join(r.Source.Path, part))
+		}
 	}
 	g.copyStartup(at, a.Startup)
 	for _, p := range a.Profiles {

@@ -26,6 +26,10 @@ func (r *Rig) Review() (faults, notes Faults) {
 				notes = append(notes, r.SeatFault(seat.Name, "env", "%s looks like a secret, which is now in git, and which a backup leaves out: write \"${%[1]s}\" to pass your own variable instead", name))
 			}
 		}
+		// Later words may be for a shell, or for another machine.
+		if i := slices.IndexFunc(seat.Command[:min(2, len(seat.Command))], func(word string) bool { return strings.HasPrefix(word, "~/") }); i >= 0 {
+			b.blocking = append(b.blocking, r.SeatFault(seat.Name, "command", "no shell reads %q, so its ~ stands for nothing: write the absolute path", seat.Command[i]))
+		}
 		if seat.Disabled != "" {
 			notes = slices.Concat(notes, b.blocking, b.lacking)
 		} else {
@@ -40,13 +44,6 @@ func (r *Rig) Review() (faults, notes Faults) {
 		return faults.Sorted(), append(notes, lacking...).Sorted()
 	}
 	return append(faults, lacking...).Sorted(), notes.Sorted()
-}
-
-// looksSecret passes over a reference, a path, and a value as short as a switch or a count.
-func looksSecret(name, value string) bool {
-	return len(value) > len("false") && !strings.HasPrefix(value, "${") && !strings.HasPrefix(value, "/") && slices.ContainsFunc(strings.Split(name, "_"), func(word string) bool {
-		return indexFold([]string{"key", "token", "secret", "password"}, word) >= 0
-	})
 }
 
 // Needs says what the rig still lacks before it can land work.

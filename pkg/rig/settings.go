@@ -1,7 +1,8 @@
 package rig
 
 import (
-	"net/url"
+	"github.com/go-git/go-git/v5/plumbing"
+
 	"os"
 	"path/filepath"
 	"strings"
@@ -114,23 +115,12 @@ func RepoProblem(repo string) string {
 		return "not a repository: give its URL or absolute path"
 	case !IsURL(repo) && !filepath.IsAbs(repo):
 		return "a relative path would change its meaning in each clone: give the absolute path"
-	}
-	if address, err := url.Parse(repo); err == nil && address.User != nil {
-		if _, has := address.User.Password(); has {
-			return "the URL holds a password, which every seat and backup would get: remove it, and use a git credential helper or SSH"
-		}
+	case holdsLogin(repo):
+		return "the URL holds a password or a token, which every seat and backup would get: remove it, and use a git credential helper or SSH"
 	}
 	return ""
 }
 
-// isBranch follows git-check-ref-format.
 func isBranch(name string) bool {
-	for part := range strings.SplitSeq(name, "/") {
-		if part == "" || part[0] == '.' || strings.HasSuffix(part, ".lock") {
-			return false
-		}
-	}
-	return name != "@" && name != "HEAD" && name[0] != '-' && !strings.HasSuffix(name, ".") &&
-		!strings.Contains(name, "..") && !strings.Contains(name, "@{") &&
-		!strings.ContainsFunc(name, func(r rune) bool { return r <= ' ' || strings.ContainsRune("~^:?*[\\\x7f", r) })
+	return name != "HEAD" && plumbing.NewBranchReferenceName(name).Validate() == nil
 }

@@ -255,8 +255,10 @@ func whyIgnored(key string) string {
 		return "not acted on: name each repository under `projects` in gitrig.yaml"
 	case "managed_blocks", "merge", "target":
 		return "not acted on: guidance reaches the agent without a change to any file in the clone"
-	case "subagents", "plugins", "runtime_resources", "plugin_dirs", "agent_file", "codex_config_profile":
-		return "not acted on: gitrig adds only guidance and skills to an agent's own settings"
+	case "runtime_resources", "codex_config_profile":
+		return "not acted on: hooks, MCP servers and settings could run programs or turn the agent's guard off, so gitrig adds none"
+	case "plugin_dirs", "agent_file":
+		return "not acted on: declare it under `resources` in the member's agent.yaml, as a plugin or as guidance, and list it under `uses`"
 	default:
 		return "not acted on"
 	}

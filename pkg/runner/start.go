@@ -21,7 +21,7 @@ func (s *Start) Locate(h home.Rig, live *rig.Rig, row rig.Seat) error {
 	brief, err := live.Brief(row)
 	l := &s.Launch
 	l.Dir, l.AgentDir, l.Binary = h.Clone(row.Name, s.Project), h.AgentDir(row.Name), h.Binary()
-	l.Guidance, l.Skills = brief.Guidance, brief.Skills
+	l.Guidance, l.Skills, l.Subagents = brief.Guidance, brief.Skills, brief.Subagents
 	l.Writable = []string{h.SeatDir(row.Name), h.State(), h.Mirrors(), h.Logs()}
 	l.Readable = []string{h.Live(), h.Installs()}
 	l.Allowed = slices.Clone(brief.Allowed)

@@ -70,6 +70,7 @@ func (s *seat) lastRequest() mockmodel.Request {
 func briefedAndMeasured(s *seat) {
 	s.write("live/tidy/SKILL.md", "---\nname: tidy-the-shed\ndescription: Tidy up.\n---\nSweep.\n")
 	s.launch.Skills = []provider.Skill{{Name: "tidy-the-shed", Dir: s.path("live/tidy")}}
+	s.launch.Subagents = []provider.Subagent{{Name: "scout", Definition: "---\nname: scout\ndescription: Looks behind the shed.\n---\nLook."}}
 	s.launch.Model = map[string]string{mockmodel.Claude: "claude-sonnet-5-6", mockmodel.Codex: "gpt-6.3-astra"}[s.name]
 	// Each of these raises a dialog in an ordinary start.
 	s.write("clone/.mcp.json", `{"mcpServers": {"tool": {"command": "true"}}}`)
@@ -96,6 +97,9 @@ func briefedAndMeasured(s *seat) {
 	request := s.lastRequest()
 	if !strings.Contains(request.Body, s.launch.Guidance) || !strings.Contains(request.Body, "tidy-the-shed") {
 		s.Error("the model got no guidance, or no skill")
+	}
+	if s.name == mockmodel.Claude && !strings.Contains(request.Body, "Looks behind the shed") {
+		s.Error("the model was not offered the subagent")
 	}
 	if n := len(s.model.Requests()); n != 3 || !strings.HasPrefix(request.Key, "made-up-"+s.name) {
 		s.Errorf("%d requests, the last with the key %q", n, request.Key)

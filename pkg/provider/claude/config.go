@@ -80,9 +80,19 @@ func configure(launch provider.Launch, instructions string) (config, error) {
 		files.Write(c.path("guidance.md"), []byte(instructions), 0o600),
 		files.WriteJSON(c.path("rig", ".claude-plugin", "plugin.json"), object{"name": "rig"}),
 		agent.CopySkills(c.path("rig", "skills"), launch.Skills),
+		c.writeSubagents(launch.Subagents),
 		c.answerDialogs(launch, user),
 		os.RemoveAll(c.path("sessions")),
 	)
+}
+
+// writeSubagents puts them in the rig's plugin, where Claude Code lets none set hooks, servers or a permission mode.
+func (c config) writeSubagents(subagents []provider.Subagent) error {
+	err := os.RemoveAll(c.path("rig", "agents"))
+	for _, subagent := range subagents {
+		err = errors.Join(err, files.Write(c.path("rig", "agents", subagent.Name+".md"), []byte(subagent.Definition+"\n"), 0o600))
+	}
+	return err
 }
 
 // answerDialogs records the answers to the questions of a first start.

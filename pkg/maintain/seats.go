@@ -4,9 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -23,55 +23,6 @@ import (
 	"gitrig/pkg/ticket"
 )
 
-// existingClones lists every clone of the rig's projects, those of seats that have left the table too.
-func existingClones(h home.Rig, live *rig.Rig) ([]seat.Clone, error) {
-	var clones []seat.Clone
-	for _, name := range namesIn(h.Seats()) {
-		for _, project := range live.ProjectNames() {
-			clone, err := seat.RecordedClone(h, live, name, project)
-			if err != nil {
-				return nil, err
-			}
-			if clone.Exists() {
-				clones = append(clones, clone)
-			}
-		}
-	}
-	return clones, nil
-}
-
-// namesIn lists the real directories in dir, and no link.
-func namesIn(dir string) (names []string) {
-	entries, _ := os.ReadDir(dir)
-	for _, entry := range entries {
-		if entry.IsDir() {
-			names = append(names, entry.Name())
-		}
-	}
-	return names
-}
-
-// SaveClones copies to the mirrors all that only the chosen seats' clones hold, and changes nothing in them.
-func SaveClones(ctx context.Context, l *ledger.Ledger, live *rig.Rig, chosen func(seat string) bool) error {
-	return errors.Join(SaveLocalClones(ctx, l, live, chosen), cluster.Save(ctx, l.Home, chosen))
-}
-
-// SaveLocalClones is SaveClones that asks no node.
-func SaveLocalClones(ctx context.Context, l *ledger.Ledger, live *rig.Rig, chosen func(seat string) bool) error {
-	clones, err := existingClones(l.Home, live)
-	if err != nil {
-		return err
-	}
-	clones = slices.DeleteFunc(clones, func(c seat.Clone) bool { return !chosen(c.Seat.Name) })
-	return eachClone(clones, func(_ int, clone seat.Clone) error {
-		refs, err := clone.Save(ctx)
-		if err != nil {
-			return err
-		}
-		return clone.RecordSaved(l, refs)
-	})
-}
-
 // Requeue returns the tickets of stopped or removed seats to the queue, with their branches and notes.
 func Requeue(ctx context.Context, l *ledger.Ledger) (returned []ticket.Summary, err error) {
 	live, err := l.Live()
@@ -86,15 +37,16 @@ func Requeue(ctx context.Context, l *ledger.Ledger) (returned []ticket.Summary, 
 	if err != nil {
 		return nil, err
 	}
-	absent := func(name string) bool {
-		return name != "" && len(held[name]) > 0 && (ledger.Actor{Name: name}).IsSeat() && !seat.Running(l.Home, name)
-	}
-	if err := SaveClones(ctx, l, live, absent); err != nil {
+	away := func(name string) bool { return (ledger.Actor{Name: name}).IsSeat() && !seat.Running(l.Home, name) }
+	// A seat that stops after this has not been saved, so its tickets stay.
+	maps.DeleteFunc(held, func(name string, _ []ticket.Summary) bool { return name == "" || !away(name) })
+	saved := func(name string) bool { return len(held[name]) > 0 }
+	if err := SaveClones(ctx, l, live, saved); err != nil {
 		return nil, fmt.Errorf("no ticket was moved, as work could not be saved: %w", err)
 	}
 	err = l.Update(ledger.Operator, func(c *ledger.Change) error {
 		for seen, err := range c.Tickets(ledger.InReview, ledger.Building) {
-			if err == nil && absent(seen.Seat) {
+			if err == nil && saved(seen.Seat) && away(seen.Seat) {
 				returned = append(returned, seen)
 				err = c.Requeue(seen.ID, seen.Seat+" is not running")
 			}
@@ -189,13 +141,13 @@ func Rebuild(ctx context.Context, l *ledger.Ledger, progress func(string)) error
 	return control.Up(ctx, l, control.Intent{}, progress)
 }
 
-// retire removes a clone once its work is saved. One that cannot be read, or that holds ignored files, is moved aside whole.
+// retire removes a clone once its work is saved. One that cannot be read, or that holds more than a save copies, is moved aside whole.
 func retire(ctx context.Context, l *ledger.Ledger, clone seat.Clone) (keptAt string, err error) {
 	refs, err := clone.Save(ctx)
 	if err == nil {
 		err = clone.RecordSaved(l, refs)
 	}
-	if unknown, unreadable := clone.Ignored(ctx); err != nil || unreadable != nil || len(unknown) > 0 {
+	if unknown, unreadable := unsavable(ctx, clone); err != nil || unreadable != nil || unknown != "" {
 		return clone.MoveAside()
 	}
 	return "", os.RemoveAll(clone.Dir)
@@ -212,7 +164,7 @@ func SetUp(ctx context.Context, l *ledger.Ledger, names []string, again bool, pr
 		return err
 	}
 	rows := slices.DeleteFunc(slices.Clone(live.Seats), func(row rig.Seat) bool { return row.Disabled != "" || len(names) > 0 })
-	for _, name := range names {
+	for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
 		row, err := live.Seat(name)
 		if err != nil {
 			return err
@@ -251,7 +203,7 @@ func SetUp(ctx context.Context, l *ledger.Ledger, names []string, again bool, pr
 		counting.Lock()
 		defer counting.Unlock()
 		finished++
-		progress(fmt.Sprintf("[%d/%d] %s %s (%.1f s)", finished, len(clones), strings.Join([]string{clone.Seat.Name, clone.Mirror.Name}, "/"), outcome, time.Since(began).Seconds()))
+		progress(fmt.Sprintf("[%d/%d] %s/%s %s (%.1f s)", finished, len(clones), clone.Seat.Name, clone.Mirror.Name, outcome, time.Since(began).Seconds()))
 		return err
 	})
 }

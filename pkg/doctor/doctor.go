@@ -232,14 +232,19 @@ func (d *doctor) checkBackup() (found []Finding) {
 
 func (d *doctor) checkProjects(ctx context.Context) (found []Finding) {
 	for _, name := range d.live.ProjectNames() {
-		ctx, cancel := context.WithTimeout(ctx, time.Minute)
+		limited, cancel := context.WithTimeout(ctx, time.Minute)
 		m, err := mirror.Of(d.home, d.live, name)
 		var target mirror.Target
 		if err == nil {
-			target, err = m.Reach(ctx)
+			target, err = m.Reach(limited)
 		}
 		cancel()
 		found = append(found, finding("repo", err, "the repository of %s answers, and has the branch %s", name, target.Branch))
+		if err == nil && m.Project.Setup == "" {
+			if hooks := m.CheckoutHooks(ctx); len(hooks) > 0 {
+				found = append(found, Finding{"repo", Remark, fmt.Sprintf("the hooks of your checkout of %s (%s) do not run in the seats' clones: have `setup` install them, or put their checks in `gate`", name, strings.Join(hooks, ", "))})
+			}
+		}
 	}
 	for _, missing := range MissingPrograms(ctx, d.live) {
 		found = append(found, Finding{"gate", Unhealthy, missing})

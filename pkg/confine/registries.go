@@ -7,8 +7,10 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"gitrig/pkg/sandbox"
 	"gitrig/pkg/text"
@@ -59,6 +61,11 @@ func userRegistries(env []string) registries {
 			r[npmPrefix+key] = cmp.Or(npmVariable(key), os.Expand(strings.Trim(value, `"'`), get))
 		}
 	}
+	for _, name := range []string{"PIP_CERT", npmPrefix + "cafile"} {
+		if below, ok := strings.CutPrefix(r[name], "~/"); ok {
+			r[name] = filepath.Join(home, below)
+		}
+	}
 	maps.DeleteFunc(r, func(_, value string) bool { return value == "" })
 	return r
 }
@@ -66,6 +73,10 @@ func userRegistries(env []string) registries {
 // readINI returns each value of a file under SECTION.KEY, or under its key alone before the first section.
 func readINI(path, separators string) map[string]string {
 	saved, _ := os.ReadFile(path)
+	return parseINI(saved, separators)
+}
+
+func parseINI(saved []byte, separators string) map[string]string {
 	data, _ := text.Decode(saved)
 	values, section, key := map[string]string{}, "", ""
 	for raw := range strings.Lines(string(data)) {
@@ -91,17 +102,28 @@ func (r registries) words() []string {
 	var words []string
 	for name, value := range r {
 		if !isNpmSecret(name) {
-			words = append(words, strings.Fields(value)...)
+			words = append(words, entries(name, value)...)
 		}
 	}
 	slices.Sort(words)
 	return slices.Compact(words)
 }
 
+// entries splits a setting that is a list. Any other is one entry, as a path may have spaces in it.
+func entries(name, value string) []string {
+	switch name {
+	case "PIP_EXTRA_INDEX_URL", "PIP_FIND_LINKS", "PIP_TRUSTED_HOST":
+		return strings.Fields(value)
+	case "SSL_CERT_DIR":
+		return filepath.SplitList(value)
+	}
+	return []string{value}
+}
+
 func isNpmSecret(name string) bool { return strings.HasPrefix(name, npmPrefix+"//") }
 
 func (r registries) hosts() []string {
-	hosts := endpoints(r.words()...)
+	hosts := endpoints(strings.Fields(login().ReplaceAllString(strings.Join(r.words(), " "), "://"))...)
 	if slices.Contains(hosts, "pypi.org:443") {
 		hosts = append(hosts, "files.pythonhosted.org:443")
 	}
@@ -112,26 +134,28 @@ func (r registries) hosts() []string {
 func (r registries) files() []string {
 	var paths []string
 	for _, word := range r.words() {
-		if path := strings.TrimPrefix(word, "file://"); filepath.IsAbs(path) {
-			paths = append(paths, path)
+		if address, err := url.Parse(word); err == nil && address.Scheme == "file" {
+			word = address.Path
+		}
+		if filepath.IsAbs(word) {
+			paths = append(paths, word)
 		}
 	}
 	return paths
 }
 
+// login matches the user and password of a URL, even with characters that net/url refuses and pip takes.
+var login = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`://[^/\s]*@`) })
+
 // variables returns the settings for pip, uv and npm inside. Only an installer gets the passwords and tokens.
 func (r registries) variables(secrets bool) map[string]string {
 	all := map[string]string{}
 	for name, value := range r {
-		words := strings.Fields(value)
-		for i, word := range words {
-			if address, err := url.Parse(word); err == nil && address.User != nil && !secrets {
-				address.User = nil
-				words[i] = address.String()
-			}
+		if !secrets {
+			value = login().ReplaceAllString(value, "://")
 		}
 		if secrets || !isNpmSecret(name) {
-			all[name] = strings.Join(words, " ")
+			all[name] = value
 		}
 	}
 	for uv, pip := range map[string]string{"UV_DEFAULT_INDEX": "PIP_INDEX_URL", "UV_INDEX": "PIP_EXTRA_INDEX_URL", "UV_INSECURE_HOST": "PIP_TRUSTED_HOST"} {
@@ -140,7 +164,7 @@ func (r registries) variables(secrets bool) map[string]string {
 		}
 	}
 	if links := all["PIP_FIND_LINKS"]; links != "" {
-		all["UV_FIND_LINKS"] = strings.ReplaceAll(links, " ", ",")
+		all["UV_FIND_LINKS"] = strings.Join(strings.Fields(links), ",")
 	}
 	return all
 }

@@ -2,12 +2,14 @@ package confine
 
 import (
 	"fmt"
+	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
 	"gitrig/pkg/files"
+	"gitrig/pkg/text"
 )
 
 func TestRegistriesFollowTheUsersSettings(t *testing.T) {
@@ -35,4 +37,35 @@ func TestRegistriesFollowTheUsersSettings(t *testing.T) {
 	if !slices.Contains(hosts, "files.pythonhosted.org:443") || !slices.Contains(hosts, "127.0.0.1:4873") || slices.Contains(hosts, "npm.example.com:443") {
 		t.Errorf("variables do not outrank the files: %v", hosts)
 	}
+}
+
+func TestPathsInTheSettingsStayWhole(t *testing.T) {
+	r := userRegistries([]string{
+		"HOME=/home/ann lee", "PIP_CONFIG_FILE=/dev/null", "npm_config_globalconfig=/dev/null", "PIP_CERT=~/pip.pem",
+		"SSL_CERT_FILE=/home/ann lee/ca.pem", "SSL_CERT_DIR=/certs/a:/certs/b c", "PIP_FIND_LINKS=/wheels file:///more%20wheels",
+	})
+	want := []string{"/certs/a", "/certs/b c", "/home/ann lee/ca.pem", "/home/ann lee/pip.pem", "/more wheels", "/wheels"}
+	if got := slices.Sorted(slices.Values(r.files())); !slices.Equal(got, want) {
+		t.Errorf("a sandbox is shown %q, want %q", got, want)
+	}
+}
+
+// However a password is spelt, a seat gets the registry without it, in a file as people save it.
+func FuzzPipSettings(f *testing.F) {
+	f.Add("made-up", "[install]\nno-index = 1")
+	f.Add("100%^{sure}@#", "; a comment\n  [")
+	f.Fuzz(func(t *testing.T, password, before string) {
+		if strings.ContainsFunc(password, func(r rune) bool { return r <= ' ' || r > '~' || r == '/' }) || text.Safe(before) != before {
+			return
+		}
+		file := "[other]\n" + before + "\n[global]\nindex-url = https://ann:" + password + "@pip.example.com/simple\n"
+		values := parseINI([]byte(file), "=:")
+		if saved := parseINI([]byte("\ufeff"+strings.ReplaceAll(file, "\n", "\r\n")), "=:"); !maps.Equal(saved, values) {
+			t.Errorf("with a BOM and CRLF it is %q, and without them %q", saved, values)
+		}
+		r := registries{"PIP_INDEX_URL": values["global.index-url"]}
+		if got := r.variables(false)["PIP_INDEX_URL"]; got != "https://pip.example.com/simple" || !slices.Equal(r.hosts(), []string{"pip.example.com:443"}) {
+			t.Errorf("a seat gets %q, and may reach %q", got, r.hosts())
+		}
+	})
 }

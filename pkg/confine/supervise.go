@@ -79,9 +79,11 @@ func (o *order) supervise(argv, env []string, stderr io.Writer) (int, error) {
 
 	p, path := o.Policy, os.Getenv("PATH")
 	p.Network = sandbox.Network{Access: rules.access, Local: rules.local(), Blocked: blocked.record}
+	// The rig runs git often, and the watch costs a process.
+	p.Network.WatchLoopback = filepath.Base(argv[0]) != "git"
 	p.Read = slices.Concat(p.Read, []string{os.Getenv(clock.ShiftVariable)}, toolchainDirs(),
 		sandbox.Tools(path, os.Getenv("HOME"), append([]string{filepath.Dir(o.Rig.Dir)}, p.Write...)))
-	p.Env = slices.Concat(env, cacheVariables(o.Cache))
+	p.Env = slices.Concat(env, cacheVariables(o.Cache), largeFileVariables(env))
 	for name, value := range o.Set {
 		p.Env = append(p.Env, name+"="+value)
 	}

@@ -1,12 +1,16 @@
 package confine
 
 import (
+	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
 	"gitrig/pkg/clock"
+	"gitrig/pkg/sandbox"
 )
 
 // toolchains say where tools are installed, without which a PATH that works for the operator would not work in a seat.
@@ -48,6 +52,21 @@ func cacheVariables(dir string) []string {
 		env = append(env, name+"="+filepath.Join(dir, sub))
 	}
 	return env
+}
+
+// largeFileVariables adds to env what `git lfs install` puts in the user's git config, which is out of sight.
+// The mirror cannot be written, so the rig takes the files from the clone at each push.
+func largeFileVariables(env []string) []string {
+	if _, err := exec.LookPath("git-lfs"); err != nil {
+		return nil
+	}
+	added := []string{"GIT_LFS_SKIP_PUSH=1"}
+	count, _ := strconv.Atoi(sandbox.Getenv(env, "GIT_CONFIG_COUNT"))
+	for key, value := range map[string]string{"clean": "git-lfs clean -- %f", "smudge": "git-lfs smudge -- %f", "process": "git-lfs filter-process", "required": "true"} {
+		added = append(added, fmt.Sprintf("GIT_CONFIG_KEY_%d=filter.lfs.%s", count, key), fmt.Sprintf("GIT_CONFIG_VALUE_%d=%s", count, value))
+		count++
+	}
+	return append(added, fmt.Sprint("GIT_CONFIG_COUNT=", count))
 }
 
 // listed drops from env, or from this process's own if env is nil, what was merely inherited and a seat would not get.

@@ -6,7 +6,6 @@ import (
 
 	"github.com/shirou/gopsutil/v4/load"
 	"github.com/shirou/gopsutil/v4/mem"
-	"golang.org/x/sys/unix"
 
 	"gitrig/pkg/files"
 	"gitrig/pkg/foreman"
@@ -18,7 +17,10 @@ const megabyte = 1 << 20
 
 // Host reads the machine. It starts no process. What cannot be read stays unknown.
 func Host(h home.Rig) foreman.Host {
-	host := foreman.Host{Cores: runtime.NumCPU(), DiskMB: freeMB(h)}
+	host := foreman.Host{Cores: runtime.NumCPU()}
+	if free, known := files.Room(h.State()); known {
+		host.DiskMB = new(int64(free / megabyte))
+	}
 	if average, err := load.Avg(); err == nil {
 		host.Load = &average.Load1
 	}
@@ -26,14 +28,6 @@ func Host(h home.Rig) foreman.Host {
 		host.MemoryMB = new(int64(memory.Available / megabyte))
 	}
 	return host
-}
-
-func freeMB(h home.Rig) *int64 {
-	var disk unix.Statfs_t
-	if unix.Statfs(h.State(), &disk) != nil || disk.Blocks == 0 {
-		return nil
-	}
-	return new(int64(disk.Bavail * uint64(disk.Bsize) / megabyte))
 }
 
 // MayGate decides whether another gate or suite may start beside those that are running.

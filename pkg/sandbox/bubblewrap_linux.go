@@ -20,8 +20,8 @@ import (
 // Program names what enforces a sandbox on this system.
 const Program = "bubblewrap"
 
-const remedy = "install the bubblewrap package (`apt install bubblewrap`), and let it make user namespaces: " +
-	"on Ubuntu through its AppArmor profile, and in a container through its seccomp profile"
+const remedy = "install the bubblewrap package and allow it user namespaces (AppArmor on Ubuntu, seccomp in a container); " +
+	"inside another sandbox that forbids them, run gitrig outside it"
 
 // The descriptors that bubblewrap inherits.
 const (
@@ -78,13 +78,21 @@ func start(p Policy, argv []string) (int, error) {
 	return code, errors.Join(err, finish())
 }
 
-func bubblewrapCommand(p Policy, self string, locals []localListener) ([]string, error) {
-	bwrap, err := exec.LookPath("bwrap")
-	if err != nil {
-		return nil, fmt.Errorf("a sandbox needs bubblewrap, and bwrap is not on PATH: %s", remedy)
+// trustedProgram finds a program that is to run outside the sandbox.
+func trustedProgram(p Policy, name string) (string, error) {
+	path, err := exec.LookPath(name)
+	if err == nil && slices.ContainsFunc(p.Write, func(dir string) bool { return Below(dir, path) }) {
+		err = fmt.Errorf("%s is where the confined command can write: remove it, and take its directory off PATH", path)
 	}
-	if slices.ContainsFunc(p.Write, func(dir string) bool { return Below(dir, bwrap) }) {
-		return nil, fmt.Errorf("%s is where the confined command can write: remove it, and take its directory off PATH", bwrap)
+	return path, err
+}
+
+func bubblewrapCommand(p Policy, self string, locals []localListener) ([]string, error) {
+	bwrap, err := trustedProgram(p, "bwrap")
+	if errors.Is(err, exec.ErrNotFound) {
+		return nil, fmt.Errorf("a sandbox needs bubblewrap, and bwrap is not on PATH: %s", remedy)
+	} else if err != nil {
+		return nil, err
 	}
 	args := []string{bwrap, "--unshare-net"}
 	if addresses := needingPrivilege(locals); len(addresses) > 0 {

@@ -39,6 +39,8 @@ func platformStep(args []string) (int, error) {
 	switch {
 	case len(args) == 1 && args[0] == "enter":
 		return notRunnable, enter()
+	case len(args) == 1 && args[0] == "tap":
+		return 0, handOutTap()
 	case len(args) > 2 && args[0] == "network":
 		return 0, setUpNetwork(strings.Split(args[1], ","), args[2:])
 	}
@@ -97,6 +99,12 @@ func connect(channel *os.File, p Policy, argv []string, locals []localListener) 
 		}
 		closers = append(closers, stop, dir.Close)
 	}
+	if p.Network.WatchLoopback {
+		// A machine that does not allow this loses only the reports.
+		if stop, err := watchLoopback(p, pid); err == nil {
+			closers = append(closers, stop)
+		}
+	}
 	if command, err = os.FindProcess(pid); err == nil {
 		_, err = channel.Write([]byte{0})
 	}
@@ -120,7 +128,7 @@ func receive(channel *os.File, count int) (pid int, handed []*os.File, err error
 		}
 	}
 	if pid == 0 || len(handed) != count {
-		return 0, nil, fmt.Errorf("bubblewrap could not make the sandbox, so nothing was run: %s", remedy)
+		return 0, nil, fmt.Errorf("no sandbox could be made, so nothing was run: %s", remedy)
 	}
 	return pid, handed, nil
 }

@@ -137,8 +137,11 @@ func (p *proxy) relay(w http.ResponseWriter, r *http.Request, t target) {
 func (p *proxy) serveLocal(listener net.Listener, t target) {
 	for {
 		client, err := listener.Accept()
-		if err != nil {
+		if errors.Is(err, net.ErrClosed) {
 			return
+		} else if err != nil {
+			time.Sleep(recheckEvery) // out of descriptors
+			continue
 		}
 		p.slots <- struct{}{}
 		go func() {

@@ -58,6 +58,8 @@ type Network struct {
 	// Local lists the ADDRESS:PORT pairs that answer inside even to a client that ignores the proxy.
 	Local   []string
 	Blocked func(Block)
+	// WatchLoopback has Blocked also hear, on Linux, of tries at a server of this machine's that is not in Local.
+	WatchLoopback bool
 }
 
 // Block is one refused connection.

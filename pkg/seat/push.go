@@ -38,6 +38,9 @@ func Receive(ctx context.Context, l *ledger.Ledger, name, project string, in io.
 			branches = append(branches, "refs/heads/"+t.Branch())
 		}
 	}
+	if err := keepLargeFiles(l.Home, name, m); err != nil {
+		return err
+	}
 	m.Env = []string{mirror.BranchesVariable + "=" + strings.Join(branches, " ")}
 	return ServeGit(ctx, m.Repo, in, out, errs, "receive-pack", ".")
 }

@@ -129,6 +129,9 @@ func (c Clone) Keep(ctx context.Context, refs map[string]string) error {
 	if len(refs) == 0 {
 		return nil
 	}
+	if err := keepLargeFiles(c.home, c.Seat.Name, c.Mirror); err != nil {
+		return err
+	}
 	var wanted strings.Builder
 	for _, commit := range refs {
 		fmt.Fprintln(&wanted, commit)

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/dustin/go-humanize"
 	"github.com/kballard/go-shellquote"
@@ -55,6 +56,9 @@ func (p *pass) journalHolds() {
 	}
 }
 
+// renewalPatience is how long a login may seem lost while two seats renew it at once.
+const renewalPatience = 10 * time.Second
+
 // raiseHolds keeps one notice for each hold that the operator would want to be woken for.
 func (p *pass) raiseHolds() {
 	wanted := map[notice.Cause]notice.Notice{}
@@ -62,6 +66,9 @@ func (p *pass) raiseHolds() {
 	for name, account := range p.books().Accounts {
 		if o := account.Outage; o.NeedsOperator() {
 			n := notice.Notice{Cause: notice.Cause{Kind: foreman.AccountHeld, Subject: name}, Seat: o.Seat}
+			if _, stands := p.standing[n.Cause]; !stands && o.Cause == foreman.LoggedOut && !p.due(o.At.Add(renewalPatience)) {
+				continue
+			}
 			n.Text = fmt.Sprintf("The %s account is logged out, and all its seats wait.\n%s. One login frees them all.", name, o.Reason)
 			if o.Cause == foreman.NoCredit {
 				n.Command = shellquote.Join("gitrig", "resume", "--account", name)

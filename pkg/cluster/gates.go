@@ -5,7 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"sync/atomic"
+	"sync"
 	"time"
 
 	"gitrig/pkg/door"
@@ -54,17 +54,14 @@ func (r Runner) Run(ctx context.Context, job landing.Job) (landing.Verdict, erro
 	ctx, cancel := context.WithTimeoutCause(ctx, job.Limit+reportPatience, errors.New("the gate's node never reported"))
 	defer cancel()
 	w := &waiter{job: job, ended: make(chan Progress, 1)}
+	defer w.close()
 	if err := door.Listen(ctx, p.Door, w.serve); err != nil {
 		return "", err
 	}
 	if err := client.Submit(ctx, spec); err != nil {
 		return "", err
 	}
-	verdict, err := w.await(ctx, client, p.Job)
-	if cancel(); w.arrived.Swap(true) && !w.heard {
-		<-w.ended // the log must not be written once Run has returned
-	}
-	return verdict, err
+	return w.await(ctx, client, p.Job)
 }
 
 func (r Runner) enrol(settings rig.Nomad, job landing.Job) (p pass, spec nomad.Job, err error) {
@@ -86,40 +83,72 @@ func (r Runner) enrol(settings rig.Nomad, job landing.Job) (p pass, spec nomad.J
 
 // waiter hands one gate to the node that asks for it, and takes its output and its verdict.
 type waiter struct {
-	job     landing.Job
-	arrived atomic.Bool
-	ended   chan Progress
-	heard   bool // ended has been read
+	job   landing.Job
+	ended chan Progress
+
+	mu     sync.Mutex
+	heard  time.Time // zero until the node has asked for the gate
+	taken  int       // the number of the last Progress
+	closed bool      // the job's log may no longer be written
 }
 
-func (w *waiter) serve(conn *door.Conn, knock door.Knock) {
-	if knock.Verb != GateVerb || w.arrived.Swap(true) {
-		_ = conn.Answer(nil, fault.Refused.Errorf("a gate's job may only ask for its gate, once"))
-		return
+func (w *waiter) serve(conn *door.Conn, knock door.Knock) { _ = conn.Answer(w.answer(knock)) }
+
+func (w *waiter) answer(knock door.Knock) (any, error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	job, begun := w.job, !w.heard.IsZero()
+	switch {
+	case w.closed:
+		return nil, errNobodyWaits()
+	case knock.Verb == GateVerb && !begun:
+		w.heard = time.Now()
+		return Gate{Project: job.Mirror.Name, Settings: job.Mirror.Project, Target: job.Target, Commit: job.Commit, Command: job.Command, Seat: job.Seat, Limit: job.Limit}, nil
+	case knock.Verb != ProgressVerb || !begun:
+		return nil, fault.Refused.Errorf("a gate's job may only ask for its gate, once, and then report on it")
 	}
-	job := w.job
-	err := conn.Answer(Gate{
-		Project: job.Mirror.Name, Settings: job.Mirror.Project, Target: job.Target, Commit: job.Commit, Command: job.Command, Seat: job.Seat, Limit: job.Limit,
-	}, nil)
-	for err == nil {
-		var progress Progress
-		if err = conn.Receive(&progress); err == nil && progress.Output == nil {
-			w.ended <- progress
-			return
+	return door.Decode(knock, func(progress Progress) (any, error) {
+		if w.heard = time.Now(); progress.Number <= w.taken {
+			return nil, nil
 		}
+		w.taken = progress.Number
 		_, _ = job.Log.Write(progress.Output)
+		if w.closed = progress.Verdict != "" || progress.Error != ""; w.closed {
+			w.ended <- progress
+		}
+		return nil, nil
+	})
+}
+
+func errNobodyWaits() error { return fault.Refused.Errorf("nobody waits for this gate any more") }
+
+func (w *waiter) close() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.closed = true
+}
+
+// overdue says why the node is no longer worth waiting for, if it is not.
+func (w *waiter) overdue(submitted time.Time) error {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	switch {
+	case w.heard.IsZero() && time.Since(submitted) > arrivalPatience:
+		return fmt.Errorf("no node began it in %s: see `nomad node status`", arrivalPatience)
+	case !w.heard.IsZero() && time.Since(w.heard) > SilencePatience:
+		return fmt.Errorf("its node has been silent for %s", SilencePatience)
 	}
-	w.ended <- Progress{Error: "it was lost before the gate had ended"}
+	return nil
 }
 
 func (w *waiter) await(ctx context.Context, client nomad.Client, job string) (landing.Verdict, error) {
 	var over error
-	for began := time.Now(); ; {
+	for submitted := time.Now(); ; {
 		select {
 		case <-ctx.Done():
 			return "", context.Cause(ctx)
 		case end := <-w.ended:
-			if w.heard = true; end.Verdict == "" {
+			if end.Verdict == "" {
 				return "", fmt.Errorf("the gate's node gave no verdict: %s", end.Error)
 			}
 			return end.Verdict, nil
@@ -132,8 +161,8 @@ func (w *waiter) await(ctx context.Context, client nomad.Client, job string) (la
 		// While Nomad's servers are away, a gate that has begun runs on.
 		if a, _ := client.Current(ctx, job); a.Over {
 			over = client.Obituary(ctx, a)
-		} else if !w.arrived.Load() && time.Since(began) > arrivalPatience {
-			return "", fmt.Errorf("no node began the gate in %s: see `nomad node status`", arrivalPatience)
+		} else {
+			over = w.overdue(submitted)
 		}
 	}
 }

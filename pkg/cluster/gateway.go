@@ -3,6 +3,7 @@ package cluster
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -137,7 +138,9 @@ func (g *gateway) serve(p pass, allocation string, conn *door.Conn, knock door.K
 	}
 	var result json.RawMessage
 	inner, err := door.Open(ctx, p.Door, knock.Verb, knock.Body, &result)
-	if err != nil {
+	if p.Seat == "" && errors.Is(err, door.ErrShut) {
+		return errNobodyWaits()
+	} else if err != nil {
 		return err
 	}
 	defer inner.Close()

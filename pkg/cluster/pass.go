@@ -102,7 +102,7 @@ func (p pass) job(h home.Rig, own door.Identity, slot string) (nomad.Job, error)
 	}, err
 }
 
-// withdraw removes a gate's job. The gate itself ends as its connection does.
+// withdraw removes a gate's job. The gate itself also ends when its next report is refused.
 func (p pass) withdraw(ctx context.Context, h home.Rig) error {
 	client, err := nomad.New(p.Nomad.Address)
 	if err == nil {

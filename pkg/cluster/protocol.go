@@ -45,8 +45,10 @@ const (
 	KeepVerb = "node-keep"
 	// BlockedVerb sends the notice of a host that the seat's environment blocked.
 	BlockedVerb = "node-blocked"
-	// GateVerb gets a Gate, and then sends Progress.
+	// GateVerb gets a Gate.
 	GateVerb = "node-gate"
+	// ProgressVerb sends Progress. Each is a call of its own, so a gate outlasts a restart of the tick.
+	ProgressVerb = "node-progress"
 )
 
 // Greeting says which gitrig the rig runs.
@@ -93,8 +95,13 @@ type Gate struct {
 	Limit    time.Duration
 }
 
-// Progress is some of a gate's output or, at the last, how it ended.
+// SilencePatience is how long a gate's node and whoever waits for it go on without a word from each other.
+const SilencePatience = 5 * time.Minute
+
+// Progress is a gate's new output, if it has any, and at the last how it ended.
 type Progress struct {
+	// Number counts from 1, so that one that is sent again is taken once.
+	Number  int             `json:"number"`
 	Output  []byte          `json:"output,omitempty"`
 	Verdict landing.Verdict `json:"verdict,omitempty"`
 	Error   string          `json:"error,omitempty"`

@@ -33,6 +33,7 @@ type Conn struct {
 	net.Conn
 	reader  *bufio.Reader
 	sending sync.Mutex
+	leave   func() // frees an accepted connection's place among the callers
 }
 
 // NewConn wraps an open connection.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"net"
 	"os"
+	"sync"
 	"time"
 
 	"gitrig/pkg/home"
@@ -45,14 +46,18 @@ func accept(ctx context.Context, listener net.Listener, limit int, serve func(*C
 		}
 		callers <- struct{}{}
 		go func() {
-			defer func() { <-callers }()
 			conn := NewConn(raw)
+			conn.leave = sync.OnceFunc(func() { <-callers })
+			defer conn.leave()
 			defer conn.Close()
 			defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
 			serve(conn)
 		}()
 	}
 }
+
+// StandAside stops counting an accepted connection among the door's callers, for one whose process will knock again.
+func (c *Conn) StandAside() { c.leave() }
 
 func (c *Conn) serveKnock(serve func(*Conn, Knock)) {
 	var knock Knock

@@ -4,10 +4,12 @@ import (
 	"context"
 	"io"
 	"os"
+	"sync"
+	"time"
 
 	"gitrig/pkg/cluster"
 	"gitrig/pkg/confine"
-	"gitrig/pkg/door"
+	"gitrig/pkg/fault"
 	"gitrig/pkg/landing"
 	"gitrig/pkg/mirror"
 )
@@ -15,22 +17,18 @@ import (
 // runGate runs the job's gate for as long as someone waits for it.
 func (n *Node) runGate(ctx context.Context) error {
 	var gate cluster.Gate
-	conn, err := n.open(ctx, cluster.GateVerb, nil, &gate)
-	if err != nil {
+	if err := n.call(ctx, cluster.GateVerb, nil, &gate); err != nil {
 		return err
 	}
-	defer conn.Close()
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	go func() {
-		_, _ = io.Copy(io.Discard, conn)
-		cancel()
-	}()
-	verdict, err := n.gate(ctx, gate, output{conn})
+	ctx, abandon := context.WithCancelCause(ctx)
+	defer abandon(nil)
+	r := &reporter{Node: n, ctx: ctx, abandon: abandon}
+	go r.keepInTouch()
+	verdict, err := n.gate(ctx, gate, r)
 	if err != nil {
-		return conn.Send(cluster.Progress{Error: err.Error()})
+		return r.send(cluster.Progress{Error: err.Error()})
 	}
-	return conn.Send(cluster.Progress{Verdict: verdict})
+	return r.send(cluster.Progress{Verdict: verdict})
 }
 
 func (n *Node) gate(ctx context.Context, gate cluster.Gate, log io.Writer) (landing.Verdict, error) {
@@ -66,12 +64,60 @@ func (n *Node) gate(ctx context.Context, gate cluster.Gate, log io.Writer) (land
 	return run.Verdict, err
 }
 
-// output sends what a gate writes to whoever waits for it.
-type output struct{ conn *door.Conn }
+const (
+	reportEvery = time.Second
+	// mostUnsent is the output at which a gate waits for it to be sent.
+	mostUnsent = 1 << 20
+)
 
-func (o output) Write(p []byte) (int, error) {
-	if len(p) == 0 {
-		return 0, nil
+// reporter sends what a gate writes to whoever waits for it, and abandons the gate once nobody does.
+type reporter struct {
+	*Node
+	ctx     context.Context
+	abandon context.CancelCauseFunc
+
+	writing sync.Mutex
+	unsent  []byte
+	sending sync.Mutex
+	sent    int
+}
+
+func (r *reporter) Write(p []byte) (int, error) {
+	r.writing.Lock()
+	r.unsent = append(r.unsent, p...)
+	full := len(r.unsent) >= mostUnsent
+	r.writing.Unlock()
+	if full {
+		return len(p), r.send(cluster.Progress{})
 	}
-	return len(p), o.conn.Send(cluster.Progress{Output: p})
+	return len(p), nil
+}
+
+func (r *reporter) keepInTouch() {
+	for r.ctx.Err() == nil {
+		time.Sleep(reportEvery)
+		_ = r.send(cluster.Progress{}) // which has abandoned the gate if it failed
+	}
+}
+
+// send adds the unsent output, and tries until the rig has taken it or refused it.
+func (r *reporter) send(progress cluster.Progress) error {
+	r.sending.Lock()
+	defer r.sending.Unlock()
+	r.sent++
+	r.writing.Lock()
+	progress.Number, progress.Output, r.unsent = r.sent, r.unsent, nil
+	r.writing.Unlock()
+	ctx, cancel := context.WithTimeout(r.ctx, cluster.SilencePatience)
+	defer cancel()
+	for ; ; time.Sleep(reportEvery) {
+		err := r.call(ctx, cluster.ProgressVerb, progress, nil)
+		if err == nil {
+			return nil
+		}
+		if fault.Is(err, fault.Refused) || ctx.Err() != nil {
+			r.abandon(err)
+			return err
+		}
+	}
 }

@@ -246,6 +246,8 @@ func (r *relay) follow(conn *door.Conn) {
 	if _, err := r.refresh(r.ctx); conn.Answer(nil, err) != nil || err != nil {
 		return
 	}
+	// Otherwise many commands at once would hold every place, and each wait for another.
+	conn.StandAside()
 	for {
 		_ = conn.SetReadDeadline(time.Now().Add(followEvery))
 		if _, err := conn.Read(make([]byte, 1)); !errors.Is(err, os.ErrDeadlineExceeded) {

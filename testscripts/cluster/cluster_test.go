@@ -70,6 +70,7 @@ func TestScripts(t *testing.T) {
 // nomadVerb is a script's `nomad` command:
 //
 //	nomad kill NODE        end the machine
+//	nomad restart          start the server again, with its data, after `nomad kill server`
 //	nomad cut|join NODE    take its link down, or up
 //	nomad jobs             print each job's type and id
 func nomadVerb(ts *testscript.TestScript, negated bool, args []string) {
@@ -79,8 +80,10 @@ func nomadVerb(ts *testscript.TestScript, negated bool, args []string) {
 		jobs, err := c.jobs()
 		ts.Check(err)
 		_, _ = fmt.Fprint(ts.Stdout(), jobs)
+	case !negated && len(args) == 1 && args[0] == "restart":
+		ts.Check(c.boot("server", 1))
 	case negated || len(args) != 2 || c.machines[args[1]] == nil:
-		ts.Fatalf("usage: nomad kill|cut|join NODE, or nomad jobs")
+		ts.Fatalf("usage: nomad kill|cut|join NODE, or nomad jobs|restart")
 	case args[0] == "kill":
 		c.kill(args[1])
 	default:

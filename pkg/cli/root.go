@@ -23,6 +23,7 @@ func Main() int {
 	}
 	root := rootFor(a, args)
 	root.SetArgs(args)
+	root.SetFlagErrorFunc(wrongFlag)
 	started := false
 	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
 		err := errors.Join(cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups())

@@ -17,14 +17,26 @@ func wrongUsage(cmd *cobra.Command, args []string, err error) error {
 	if !cmd.HasParent() && len(args) > 0 && !strings.HasPrefix(args[0], "-") {
 		return unknownCommand(cmd, args[0])
 	}
-	if flag, ok := errors.AsType[*pflag.NotExistError](err); ok {
-		if strings.Contains(flag.GetSpecifiedName()+flag.GetSpecifiedShortnames(), " ") {
-			err = fmt.Errorf("%w: put -- before text that begins with a dash", err)
-		}
-	} else if refusal := cmd.ValidateArgs(cmd.Flags().Args()); refusal != nil && refusal.Error() == err.Error() && !fault.Is(err, fault.Invalid) {
+	if !fault.Is(err, fault.Invalid) && cmd.ValidateArgs(cmd.Flags().Args()) != nil {
 		err = wrongCount(cmd, err)
 	}
 	return fault.Invalid.Errorf("%w\nusage: %s (see `%s --help`)", err, cmd.UseLine(), cmd.CommandPath())
+}
+
+// wrongFlag adds the remedy to what the parser of flags says.
+func wrongFlag(cmd *cobra.Command, err error) error {
+	unknown, isUnknown := errors.AsType[*pflag.NotExistError](err)
+	invalid, isInvalid := errors.AsType[*pflag.InvalidValueError](err)
+	forms := map[string]string{"int": "a whole number", "duration": "a time in seconds, minutes or hours, such as 90s, 1h30m or 48h"}
+	switch {
+	case isUnknown && strings.Contains(cmd.Use, "-- "):
+		return fault.Invalid.Errorf("%w: a program and its arguments follow --", err)
+	case isUnknown && strings.Contains(unknown.GetSpecifiedName()+unknown.GetSpecifiedShortnames(), " "):
+		return fault.Invalid.Errorf("%w: put -- before text that begins with a dash", err)
+	case isInvalid && forms[invalid.GetFlag().Value.Type()] != "":
+		return fault.Invalid.Errorf("--%s: found %q: write %s", invalid.GetFlag().Name, invalid.GetValue(), forms[invalid.GetFlag().Value.Type()])
+	}
+	return fault.Invalid.Errorf("%w", err)
 }
 
 // wrongCount finds out from the command's own rule whether it has too many arguments or too few.

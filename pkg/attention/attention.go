@@ -182,6 +182,24 @@ func Load(l *ledger.Ledger) (*Inbox, error) {
 	return &s.Inbox, nil
 }
 
+// NeedsYou reads that list alone. While nothing is parked or raised, it costs nothing however many tickets are open.
+func NeedsYou(l *ledger.Ledger) ([]Item, error) {
+	view, err := l.View()
+	if err != nil {
+		return nil, err
+	}
+	parked, parkedErr := view.Count(ledger.Parked)
+	notices, noticesErr := view.List(notice.Dir)
+	if err := cmp.Or(parkedErr, noticesErr); err != nil || parked+len(notices) == 0 {
+		return []Item{}, err
+	}
+	in, err := Load(l)
+	if err != nil {
+		return nil, err
+	}
+	return in.NeedsYou, nil
+}
+
 // waiting returns an item for each parked ticket, each question and each notice that is about neither.
 func (s *survey) waiting() ([]Item, error) {
 	var items []Item

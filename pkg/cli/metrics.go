@@ -137,14 +137,14 @@ func digestCommand(a *app) *cobra.Command {
 				if err != nil {
 					return err
 				}
-				inbox, err := attention.Load(state)
+				waiting, err := attention.NeedsYou(state)
 				if err != nil {
 					return err
 				}
 				return a.show(struct {
 					audit.Digest
 					Waiting []attention.Item `json:"waiting_on_you"`
-				}{digest, inbox.NeedsYou}, func() { a.showDigest(state.Home.Name, digest, inbox.NeedsYou, outcome.At) })
+				}{digest, waiting}, func() { a.showDigest(state.Home.Name, digest, waiting, outcome.At) })
 			})
 		},
 	})

@@ -48,7 +48,8 @@ func (r Row) Waiting() iter.Seq[[]byte] {
 }
 
 func (r Row) entered() (t time.Time) {
-	_ = t.UnmarshalText(r.between(`,"entered":"`, '"')) // the index wrote it
+	const key = `,"entered":"`
+	_ = t.UnmarshalText(r[max(0, bytes.LastIndex(r, []byte(key))):].between(key, '"')) // the index wrote it, near the end
 	return t
 }
 
@@ -58,18 +59,41 @@ func (r Row) Summary() (s ticket.Summary) {
 	return s
 }
 
-// LatestFirst sorts rows by when their tickets came into their states.
-func LatestFirst(rows []Row) {
-	type dated struct {
-		entered int64
-		row     Row
+// Page returns some of a queue's tickets, after skipping some. Those that have ended come latest first.
+func (v View) Page(queue Queue, skip, limit int) ([]ticket.Summary, error) {
+	rows := v.SummariesJSON(queue)
+	if !slices.Contains(Unfinished, queue) {
+		rows = v.latestFirst(queue)
 	}
-	all := make([]dated, len(rows))
-	for i, row := range rows {
-		all[i] = dated{row.entered().UnixNano(), row}
+	var page []ticket.Summary
+	for row, err := range rows {
+		if err != nil || len(page) == limit {
+			return page, err
+		}
+		if skip--; skip < 0 {
+			page = append(page, Row(row).Summary())
+		}
 	}
-	slices.SortFunc(all, func(a, b dated) int { return cmp.Compare(b.entered, a.entered) })
-	for i, d := range all {
-		rows[i] = d.row
+	return page, nil
+}
+
+func (v View) latestFirst(queue Queue) iter.Seq2[[]byte, error] {
+	return func(yield func([]byte, error) bool) {
+		rows, err := v.Rows(queue)
+		if err != nil {
+			yield(nil, err)
+			return
+		}
+		type place struct{ entered, at int64 }
+		order := make([]place, len(rows))
+		for i, row := range rows {
+			order[i] = place{row.entered().UnixNano(), int64(i)}
+		}
+		slices.SortFunc(order, func(a, b place) int { return cmp.Compare(b.entered, a.entered) })
+		for _, p := range order {
+			if !yield(rows[p.at], nil) {
+				return
+			}
+		}
 	}
 }

@@ -96,11 +96,11 @@ func (s *Server) showBoard(r *request, trouble error) error {
 		train.Queue = train.Queue[:min(len(train.Queue), feedLength)]
 		b.Trains = append(b.Trains, train)
 	}
-	inbox, err := attention.Load(s.state)
+	inbox, err := attention.NeedsYou(s.state)
 	if err != nil {
 		return err
 	}
-	b.Inbox, b.InboxCount = inbox.NeedsYou[:min(len(inbox.NeedsYou), inboxLength)], len(inbox.NeedsYou)
+	b.Inbox, b.InboxCount = inbox[:min(len(inbox), inboxLength)], len(inbox)
 	if b.Feed, err = ledger.Collect(view.LatestEntries(), feedLength); err != nil {
 		return err
 	}
@@ -170,18 +170,12 @@ func (s *Server) tickets(r *request) error {
 		return err
 	}
 	list := ticketsView{column: column{queue: queues[at]}, Queues: queues}
-	rows, err := view.Rows(list.queue.queue)
-	if err != nil {
+	var err error
+	if list.Tickets, err = view.Page(queues[at].queue, int(skip), pageLength+1); err != nil {
 		return err
 	}
-	if !slices.Contains(ledger.Unfinished, list.queue.queue) {
-		ledger.LatestFirst(rows)
-	}
-	if rows = rows[min(skip, int64(len(rows))):]; len(rows) > pageLength {
-		rows, list.Next = rows[:pageLength], skip+pageLength
-	}
-	for _, row := range rows {
-		list.Tickets = append(list.Tickets, row.Summary())
+	if len(list.Tickets) > pageLength {
+		list.Tickets, list.Next = list.Tickets[:pageLength], skip+pageLength
 	}
 	return s.render(r, screen{Template: "tickets", Title: "Tickets", Section: "board", Data: list})
 }

@@ -73,7 +73,11 @@ func TestThePagesOfARealRun(t *testing.T) {
 	if done := s.expect(200, "GET /tickets?queue=done", "", operator...).body; !regexp.MustCompile(last + `(?s:.*)` + id).MatchString(done) {
 		t.Errorf("%s is not before %s:\n%s", last, id, mainOf(done))
 	}
-	s.contains(s.expect(200, "GET /tickets?queue=done&skip=9", "", operator...).body, "Nothing is done")
+	s.sh(`seq 101 | sed 's/.*/{"title": "Step &."}/' | gitrig ticket import -`)
+	s.contains(s.expect(200, "GET /tickets", "", operator...).body, "Step 100.", "skip=100")
+	if rest := s.expect(200, "GET /tickets?skip=100", "", operator...).body; strings.Count(rest, "Step ") != 1 || strings.Contains(rest, "skip=") {
+		t.Errorf("the second page is:\n%s", mainOf(rest))
+	}
 
 	asked := s.ask()
 	s.contains(s.sh("gitrig digest"), "Landed: 1", id, "Failed: 0", "Waiting on you: 1", "ship free?")

@@ -27,6 +27,7 @@ import (
 	"gitrig/pkg/rig"
 	"gitrig/pkg/sandbox"
 	"gitrig/pkg/seat"
+	"gitrig/pkg/service"
 	"gitrig/pkg/text"
 )
 
@@ -90,7 +91,7 @@ func Run(ctx context.Context, h home.Rig, opts Options, report func(Finding)) {
 		report(optional(finding("sandbox", sandbox.SelfTest(ctx), "this machine can enforce an environment")))
 		checks = d.agentChecks(ctx, []rig.Seat{{Provider: rig.Claude}, {Provider: rig.Codex}})
 	} else {
-		for _, f := range slices.Concat(d.checkFiles(ctx), d.checkState(ctx), d.checkTick(), d.checkBackup()) {
+		for _, f := range slices.Concat(d.checkFiles(ctx), d.checkState(ctx), d.checkTick(ctx), d.checkBackup()) {
 			report(f)
 		}
 	}
@@ -192,25 +193,27 @@ func (d *doctor) checkState(ctx context.Context) (found []Finding) {
 	return found
 }
 
-// tickPatience is far longer than the tick's slowest timer.
-const tickPatience = 5 * time.Minute
-
-func (d *doctor) checkTick() []Finding {
+func (d *doctor) checkTick(ctx context.Context) []Finding {
 	tick := seat.Supervision(d.home)
-	age := time.Duration(tick.AgeSeconds * float64(time.Second))
-	f := Finding{"tick", Healthy, fmt.Sprintf("process %d made its last pass %s ago", tick.PID, text.Age(age))}
+	f := Finding{"tick", Healthy, fmt.Sprintf("process %d made its last pass %s ago", tick.PID, text.Age(tick.Age()))}
 	switch {
 	case tick.PID == 0:
 		f.Verdict, f.Text = Remark, "the rig is down: `gitrig up` starts it"
 	case tick.Trouble != "":
 		f.Verdict, f.Text = Unhealthy, tick.Trouble+": its log is in "+d.home.Logs()
-	case age > tickPatience:
+	case tick.Stalled():
 		f.Verdict, f.Text = Unhealthy, f.Text+": run `gitrig down` and `gitrig up`"
 	}
-	if self := control.Unpinned(d.home); self != "" && files.Exists(d.home.Binary()) {
-		return []Finding{f, {"tick", Remark, "the rig runs another build of gitrig than this one: drain it, and run `gitrig retool --upgrade " + shellquote.Join(self) + "`"}}
+	found := []Finding{f}
+	if tick.PID != 0 {
+		if risk := service.LogoutRisk(ctx, tick.PID); risk != "" {
+			found = append(found, Finding{"tick", Remark, risk})
+		}
 	}
-	return []Finding{f}
+	if self := control.Unpinned(d.home); self != "" && files.Exists(d.home.Binary()) {
+		found = append(found, Finding{"tick", Remark, "the rig runs another build of gitrig than this one: drain it, and run `gitrig retool --upgrade " + shellquote.Join(self) + "`"})
+	}
+	return found
 }
 
 // checkBackup says nothing of a rig that has no use for backups.

@@ -82,15 +82,16 @@ func (s *sharedFile) sync() error {
 	if len(outer) == 0 {
 		return nil
 	}
-	if !reflect.DeepEqual(outer, s.agreed) {
+	inner, _ := s.split(readObject(s.inside.OpenFile, s.name))
+	renewed := len(inner) > 0 && !reflect.DeepEqual(inner, s.agreed) && !blanks(inner, s.agreed)
+	if !reflect.DeepEqual(outer, s.agreed) && (!renewed || !blanks(outer, s.agreed)) {
 		err := s.writeInside(outer)
 		if err == nil {
 			s.agreed = outer
 		}
 		return err
 	}
-	inner, _ := s.split(readObject(s.inside.OpenFile, s.name))
-	if len(inner) == 0 || reflect.DeepEqual(inner, s.agreed) {
+	if !renewed {
 		return nil
 	}
 	maps.Copy(kept, inner)
@@ -105,6 +106,22 @@ func (s *sharedFile) sync() error {
 }
 
 type object = map[string]any
+
+// blanks reports whether a string has been emptied. Of two agents that renew one login at once, the one that is refused
+// does that to its tokens, and must not undo the other's renewal.
+func blanks(now, before any) bool {
+	if was, ok := before.(string); ok {
+		return was != "" && now == ""
+	}
+	fields, _ := now.(object)
+	earlier, _ := before.(object)
+	for key, was := range earlier {
+		if blanks(fields[key], was) {
+			return true
+		}
+	}
+	return false
+}
 
 func (s *sharedFile) split(whole object) (shared, withheld object) {
 	shared, withheld = object{}, object{}

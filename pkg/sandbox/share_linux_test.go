@@ -11,7 +11,7 @@ import (
 )
 
 func TestOnlyAWholeObjectPassesBetweenTheSides(t *testing.T) {
-	const first, renewed, users = `{"token":1}`, `{"token":2}`, `{"token":3}`
+	const first, renewed, users, blank = `{"token":{"key":"1"}}`, `{"token":2}`, `{"token":3}`, `{"token":{"key":""}}`
 	write := func(path, content string) error { return files.Write(path, []byte(content), 0o600) }
 	for name, c := range map[string]struct {
 		change          func(inside, outside string) error
@@ -22,13 +22,16 @@ func TestOnlyAWholeObjectPassesBetweenTheSides(t *testing.T) {
 		"renewed on both": {func(in, out string) error { _ = write(in, renewed); return write(out, users) }, users, users},
 		"other secrets":   {func(_, out string) error { return write(out, `{"mcpKey":1,"token":3}`) }, users, `{"mcpKey":1,"token":3}`},
 		"renewed beside other secrets": {func(in, out string) error {
-			_ = write(out, `{"mcpKey":1,"token":1}`)
+			_ = write(out, `{"mcpKey":1,"token":{"key":"1"}}`)
 			return write(in, `{"mcpKey":9,"token":2}`)
 		}, "", `{"mcpKey":1,"token":2}`},
-		"half written":   {func(in, _ string) error { return write(in, `{"tok`) }, "", first},
-		"emptied":        {func(in, _ string) error { return write(in, `{}`) }, "", first},
-		"removed inside": {func(in, _ string) error { return os.Remove(in) }, "", first},
-		"a pipe inside":  {func(in, _ string) error { _ = os.Remove(in); return syscall.Mkfifo(in, 0o600) }, "", first},
+		"refused inside":                     {func(in, _ string) error { return write(in, blank) }, blank, first},
+		"refused outside":                    {func(_, out string) error { return write(out, blank) }, blank, blank},
+		"renewed inside and refused outside": {func(in, out string) error { _ = write(in, renewed); return write(out, blank) }, renewed, renewed},
+		"half written":                       {func(in, _ string) error { return write(in, `{"tok`) }, "", first},
+		"emptied":                            {func(in, _ string) error { return write(in, `{}`) }, "", first},
+		"removed inside":                     {func(in, _ string) error { return os.Remove(in) }, "", first},
+		"a pipe inside":                      {func(in, _ string) error { _ = os.Remove(in); return syscall.Mkfifo(in, 0o600) }, "", first},
 		"a link inside": {func(in, out string) error {
 			_, _ = os.Remove(in), write(out+".other", renewed)
 			return os.Symlink(out+".other", in)

@@ -41,6 +41,9 @@ func Receive(ctx context.Context, l *ledger.Ledger, name, project string, in io.
 	if err := keepLargeFiles(l.Home, name, m); err != nil {
 		return err
 	}
+	if err := m.Unlock(ctx, branches...); err != nil {
+		return err
+	}
 	m.Env = []string{mirror.BranchesVariable + "=" + strings.Join(branches, " ")}
 	return ServeGit(ctx, m.Repo, in, out, errs, "receive-pack", ".")
 }

@@ -74,7 +74,8 @@ func briefedAndMeasured(s *seat) {
 	s.launch.Model = map[string]string{mockmodel.Claude: "claude-sonnet-5-6", mockmodel.Codex: "gpt-6.3-astra"}[s.name]
 	// Each of these raises a dialog in an ordinary start.
 	s.write("clone/.mcp.json", `{"mcpServers": {"tool": {"command": "true"}}}`)
-	s.write("clone/CLAUDE.md", "@../live/tidy/SKILL.md\n")
+	s.write("clone/CLAUDE.md", "@../live/tidy/SKILL.md\nPrices are in pence.\n")
+	s.write("clone/AGENTS.md", "Prices are in pence.\n")
 	s.write("clone/.codex/hooks.json", `{"hooks": {"Stop": [{"hooks": [{"type": "command", "command": "true"}]}]}}`)
 	// Where there is a desktop, reading one of its settings makes dconf's flag file.
 	const snapshot = `find home -type f ! -path home/.cache/dconf/user -exec cksum {} + | sort`
@@ -100,6 +101,9 @@ func briefedAndMeasured(s *seat) {
 	}
 	if s.name == mockmodel.Claude && !strings.Contains(request.Body, "Looks behind the shed") {
 		s.Error("the model was not offered the subagent")
+	}
+	if !strings.Contains(request.Body, "Prices are in pence.") {
+		s.Error("the project's own guidance was displaced")
 	}
 	if n := len(s.model.Requests()); n != 3 || !strings.HasPrefix(request.Key, "made-up-"+s.name) {
 		s.Errorf("%d requests, the last with the key %q", n, request.Key)
@@ -137,6 +141,9 @@ func buildsWithoutAPrompt(s *seat) {
 		if got := strings.Join(s.lastRequest().Results, ""); status.State != provider.Idle || !strings.Contains(got, step[1]) {
 			s.Fatalf("%s: %s %s\n%s", step[0], status.State, status.Reason, got)
 		}
+	}
+	if staged := s.shell("git --git-dir=mirror.git ls-tree -r --name-only ticket/a"); staged != "build.sh\ngreeting\n" {
+		s.Errorf("staging everything committed\n%s", staged)
 	}
 }
 

@@ -43,7 +43,7 @@ func resolveLine(line string) (*cobra.Command, error) {
 }
 
 func TestGuidanceNamesOnlyWhatExists(t *testing.T) {
-	bridge, err := os.ReadFile("../maintain/import_bridge.md")
+	bridge, err := os.ReadFile("../newrig/bridge.md")
 	if err != nil {
 		t.Fatal(err)
 	}

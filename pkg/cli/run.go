@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"os/signal"
@@ -8,11 +9,13 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/kballard/go-shellquote"
 	"github.com/spf13/cobra"
 
 	"gitrig/pkg/control"
 	"gitrig/pkg/door"
 	"gitrig/pkg/home"
+	"gitrig/pkg/install"
 	"gitrig/pkg/ledger"
 	"gitrig/pkg/proc"
 	"gitrig/pkg/provider"
@@ -34,6 +37,7 @@ func upCommand(a *app) *cobra.Command {
 		Example: "  gitrig up",
 		Args:    cobra.NoArgs,
 		RunE: a.operatorRuns(func(cmd *cobra.Command, l *ledger.Ledger, _ []string) error {
+			a.remindToInstall(cmd.Context(), l.Home)
 			err := control.Up(cmd.Context(), l, control.Intent{}, a.step)
 			if seat.Supervision(l.Home).PID == 0 {
 				return err
@@ -42,11 +46,17 @@ func upCommand(a *app) *cobra.Command {
 				err = a.printReadiness(l)
 			}
 			if self := control.Unpinned(l.Home); self != "" {
-				a.progress("the rig runs its own pinned gitrig, which differs from this one: `gitrig retool --upgrade %s` moves it on", self)
+				a.progress("the rig runs its own pinned gitrig, which differs from this one: `gitrig retool --upgrade %s` moves it on", shellquote.Join(self))
 			}
 			a.upWeb(cmd, l)
 			return err
 		}),
+	}
+}
+
+func (a *app) remindToInstall(ctx context.Context, h home.Rig) {
+	if reminder := install.Forgotten(ctx, h); reminder != "" {
+		a.progress("%s", reminder)
 	}
 }
 
@@ -58,14 +68,15 @@ func (a *app) printReadiness(l *ledger.Ledger) error {
 	}
 	ready := 0
 	var others []string
+	states := map[string]string{}
 	for _, row := range live.Seats {
 		if record := seat.Load(l.Home, row.Name); record.State == provider.Idle || record.State == provider.Busy {
 			ready++
 		} else {
-			others = append(others, fmt.Sprintf("\n%s is %s: %s", row.Name, record.State, text.Line(record.Reason)))
+			others, states[row.Name] = append(others, row.Name), fmt.Sprintf("%s: %s", record.State, text.Line(record.Reason))
 		}
 	}
-	a.say("%s is up, with %s ready%s", l.Home.Name, text.Count(ready, "seat"), strings.Join(others, ""))
+	a.say("%s is up, with %s ready%s", l.Home.Name, text.Count(ready, "seat"), control.Alike(others, func(name string) string { return states[name] }))
 	return nil
 }
 

@@ -4,10 +4,12 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"os"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/term"
 
 	"gitrig/pkg/clock"
 	"gitrig/pkg/door"
@@ -24,7 +26,7 @@ func statusCommand(a *app) *cobra.Command {
 		Short:   "Show the tick, each seat, the queue, and the reason for every wait",
 		Example: "  gitrig status\n  gitrig status --at '2027-01-31 03:00'",
 		Args:    cobra.NoArgs,
-		RunE: func(*cobra.Command, []string) error {
+		RunE: func(cmd *cobra.Command, _ []string) error {
 			l, view, err := a.view(at)
 			if err != nil {
 				return err
@@ -41,7 +43,11 @@ func statusCommand(a *app) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return a.show(overview, func() { a.printOverview(overview, at) })
+			return a.show(overview, func() {
+				if a.printOverview(overview, at); at == "" && insideSeat() == "" {
+					a.remindToInstall(cmd.Context(), l.Home)
+				}
+			})
 		},
 	})
 	cmd.Flags().StringVar(&at, "at", "", atUsage)
@@ -171,6 +177,9 @@ func attachCommand(a *app) *cobra.Command {
 			panes, id, err := a.pane(cmd.Context(), args[0])
 			if err != nil {
 				return err
+			}
+			if !term.IsTerminal(int(os.Stdin.Fd())) {
+				return fault.Invalid.Errorf("attach needs a terminal: `gitrig peek %s` prints the screen without one", args[0])
 			}
 			attach, err := panes.Attach(cmd.Context(), id)
 			if err != nil {

@@ -1,6 +1,7 @@
 package control
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"os"
@@ -84,6 +85,9 @@ func ensureKeeper(h home.Rig) error {
 	return proc.Detach(cmd)
 }
 
+// The pauses before one of the two starts the other again.
+const shortestPause, longestPause = 100 * time.Millisecond, 4 * time.Second
+
 // Keep runs the tick, and runs it again whenever it ends, for as long as the rig should be up.
 func Keep(h home.Rig) error {
 	release, became, err := Become(h, KeeperCommand)
@@ -91,8 +95,7 @@ func Keep(h home.Rig) error {
 		return err
 	}
 	defer release()
-	const shortest, longest = 100 * time.Millisecond, 4 * time.Second
-	for pause := shortest; ; pause = min(2*pause, longest) {
+	for pause := shortestPause; ; pause = min(2*pause, longestPause) {
 		// A tick that outlived the last keeper is adopted by waiting for its lock.
 		if err := awaitEnd(h, TickCommand); err != nil {
 			return err
@@ -110,7 +113,7 @@ func Keep(h home.Rig) error {
 			fmt.Fprintf(os.Stderr, "%s the tick ended: %v\n", time.Now().Format(time.RFC3339), err)
 		}
 		if time.Since(began) > time.Minute {
-			pause = shortest
+			pause = shortestPause
 		}
 		time.Sleep(pause)
 	}
@@ -118,10 +121,12 @@ func Keep(h home.Rig) error {
 
 // GuardKeeper starts a keeper as soon as there is none, for as long as the rig should be up, so that the tick is
 // alone for no more than a moment. It waits on the keeper's lock, and so ends only with its process or the keeper.
-func GuardKeeper(h home.Rig, failed func(error)) {
+func GuardKeeper(ctx context.Context, h home.Rig, failed func(error)) {
 	for ; ; time.Sleep(time.Second) {
 		err := awaitEnd(h, KeeperCommand)
-		if _, up := Wanted(h); !up {
+		// A shutdown signals both at once, and would have to wait for a keeper that was started after that.
+		time.Sleep(shortestPause)
+		if _, up := Wanted(h); !up || ctx.Err() != nil {
 			return
 		}
 		if err == nil {

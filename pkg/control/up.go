@@ -1,7 +1,6 @@
 package control
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -127,9 +126,8 @@ func someAgentInstalled(ctx context.Context, live *rig.Rig) error {
 
 // AwaitSeats returns once none of the seats is starting. Its error names each that is dead.
 func AwaitSeats(ctx context.Context, h home.Rig, names []string, progress func(string)) error {
-	var dead int
-	var reasons []string
-	alike := map[string][]string{}
+	var dead []string
+	deaths := map[string]string{}
 	told := time.Now()
 	for {
 		var reason string
@@ -140,12 +138,7 @@ func AwaitSeats(ctx context.Context, h home.Rig, names []string, progress func(s
 				reason = name + ": " + record.Reason
 				return false
 			case provider.Dead:
-				// Seats that die together differ only in when they are tried again.
-				why := cmp.Or(record.Crashes.Reason, record.Reason)
-				if dead++; alike[why] == nil {
-					reasons = append(reasons, why)
-				}
-				alike[why] = append(alike[why], name)
+				dead, deaths[name] = append(dead, name), record.Crashes.Reason
 			}
 			return true
 		})
@@ -165,14 +158,28 @@ func AwaitSeats(ctx context.Context, h home.Rig, names []string, progress func(s
 		case <-time.After(25 * time.Millisecond):
 		}
 	}
-	if dead == 0 {
+	if dead == nil {
 		return nil
 	}
-	for i, why := range reasons {
-		reasons[i] = strings.Join(alike[why], ", ") + ": " + why
+	return fault.Failed.Errorf("%s did not start; the rest of the rig is running, and `gitrig up` tries again:%s",
+		text.Count(len(dead), "seat"), Alike(dead, func(name string) string { return deaths[name] }))
+}
+
+// Alike describes seats, each on a new line, and those with the same description on one.
+func Alike(names []string, describe func(name string) string) string {
+	var descriptions []string
+	seats := map[string][]string{}
+	for _, name := range names {
+		description := describe(name)
+		if seats[description] = append(seats[description], name); len(seats[description]) == 1 {
+			descriptions = append(descriptions, description)
+		}
 	}
-	return fault.Failed.Errorf("%s did not start; the rest of the rig is running, and `gitrig up` tries again:\n%s",
-		text.Count(dead, "seat"), strings.Join(reasons, "\n"))
+	var lines strings.Builder
+	for _, description := range descriptions {
+		lines.WriteString("\n" + strings.Join(seats[description], ", ") + ": " + description)
+	}
+	return lines.String()
 }
 
 // PinIfNew gives a rig its own copy of this program on its first start, so that replacing the user's copy

@@ -199,7 +199,7 @@ func (t *Tick) every(interval time.Duration, what string, work func() error) {
 }
 
 func (t *Tick) upkeep() {
-	go control.GuardKeeper(t.home, func(err error) { t.log.Warn("the keeper cannot be started", "error", err) })
+	go control.GuardKeeper(t.ctx, t.home, func(err error) { t.log.Warn("the keeper cannot be started", "error", err) })
 	t.every(slowTimer, "upkeep", func() error { return t.ledger.Store.Upkeep(t.ctx) })
 }
 

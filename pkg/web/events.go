@@ -93,6 +93,7 @@ var events = map[journal.Kind]event{
 	"rig.installed":     {"Installed", "sliders", "check", good},
 	"rig.restored":      {"Restored", "power", "again", warn},
 	"rig.drained":       {"Drained", "power", "dot", calm},
+	"backup.incomplete": {"Backup incomplete", "box", "alert", warn},
 	"rig.retooled":      {"Retooled", "sliders", "again", info},
 	"production.begun":  {"Production step begun", "globe", "play", info},
 	"production.ran":    {"Production step ran", "globe", "dot", calm},

@@ -196,11 +196,11 @@ func TestBrowserRealRun(t *testing.T) {
 	b.is(`document.querySelectorAll("main script, main img").length`, "0")
 	b.inspect("ticket")
 
-	// The chart has one bar, as tall as the one ticket, and the keyboard reads it.
+	// The chart has one bar, half as tall as its axis of two tickets, and the keyboard reads it.
 	b.open("/numbers")
 	const card = `[data-name="tickets_landed"] `
 	b.sees(card+".figure", "1")
-	b.is(`[...document.querySelectorAll('`+card+`path.fill')].filter((bar) => bar.getBoundingClientRect().height > 100).length`, "1")
+	b.is(`[...document.querySelectorAll('`+card+`path.fill')].filter((bar) => Math.abs(bar.getBoundingClientRect().height - 55) < 5).length`, "1")
 	b.is(`[...document.querySelectorAll('[data-name="seat_hours"] path.fill')].some((bar) => bar.getBoundingClientRect().height > 5)`, "true")
 	b.do(keys(card+".plot", kb.ArrowLeft))
 	b.is(element(card+"output")+".innerText == "+element(card+".steps i:last-child")+`.dataset.text.replace("\t", "")`, "true")

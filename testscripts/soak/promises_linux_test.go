@@ -19,19 +19,19 @@ type evidence struct {
 	logged  map[string][]string
 	journal []journal.Entry
 	tickets []ticket.Ticket
-	// kept has the commits that the mirror's refs lead to.
+	// kept has the commits that the mirrors' refs lead to.
 	kept []string
-	// pushed has the tree of each tip that the target has had, and landed its commits.
+	// pushed has the tree of each tip that a target has had, and landed their commits.
 	pushed  []string
 	landed  []landing
 	shared  []string
 	damaged []string
 }
 
-// landing is a commit on the target, with the blob that it gave each path.
+// landing is a commit on a target, with the blob that it gave each path.
 type landing struct {
-	ticket string
-	blobs  map[string]string
+	project, ticket string
+	blobs           map[string]string
 }
 
 func decodeAll[T any](s *storm, text string) (all []T) {
@@ -46,15 +46,22 @@ func decodeAll[T any](s *storm, text string) (all []T) {
 func (s *storm) gather() (e evidence) {
 	s.freeze()
 	defer s.thaw()
-	parts := strings.Split(s.sh(`part() { "$@" || true; echo '<part>'; }; state=rigs/dev/state mirror=$(echo rigs/dev/mirrors/*.git)
+	parts := strings.Split(s.sh(`part() { "$@" || true; echo '<part>'; }; state=rigs/dev/state
+		mirrors() { for repo in rigs/dev/mirrors/*.git; do git -C $repo "$@"; done; }
+		servers() { for repo in server/*; do git -C $repo "$@"; done; }
+		landed() { for repo in server/*; do
+			git -C $repo log --min-parents=1 --raw --no-abbrev --no-renames --format="<commit>${repo#*/} %(trailers:key=Gitrig-Ticket,valueonly)" main
+		done; }
 		part cat log
 		part git -C $state grep -h '' main -- journal
 		part git -C $state grep -h '' main -- tickets
-		part git -C $mirror rev-list --all
-		part git -C server log --walk-reflogs --format=%T main
-		part git -C server log --min-parents=1 --raw --no-abbrev --no-renames --format='<commit>%(trailers:key=Gitrig-Ticket,valueonly)' main
-		part git -C server show main:shared
-		for repo in $state $mirror server; do said=$(git -C $repo fsck --no-dangling 2>&1) || echo $repo fails fsck: $said; done`), "<part>")
+		part mirrors rev-list --all
+		part servers log --walk-reflogs --format=%T main
+		part landed
+		part servers show main:shared
+		for repo in $state rigs/dev/mirrors/*.git server/*; do
+			[ ! -e "$repo" ] || said=$(git -C $repo fsck --no-dangling 2>&1) || echo $repo fails fsck: $said
+		done`), "<part>")
 	e.logged = map[string][]string{}
 	for line := range strings.Lines(parts[0]) {
 		word, rest, _ := strings.Cut(strings.TrimSpace(line), " ")
@@ -63,8 +70,9 @@ func (s *storm) gather() (e evidence) {
 	e.journal, e.tickets = decodeAll[journal.Entry](s, parts[1]), decodeAll[ticket.Ticket](s, parts[2])
 	e.kept, e.pushed, e.shared = strings.Fields(parts[3]), strings.Fields(parts[4]), strings.Fields(parts[6])
 	for _, commit := range strings.Split(parts[5], "<commit>")[1:] {
-		id, changes, _ := strings.Cut(commit, "\n")
-		l := landing{ticket: id, blobs: map[string]string{}}
+		heading, changes, _ := strings.Cut(commit, "\n")
+		project, id, _ := strings.Cut(heading, " ")
+		l := landing{project: project, ticket: id, blobs: map[string]string{}}
 		for change := range strings.Lines(changes) {
 			if fields := strings.Fields(change); len(fields) == 6 {
 				l.blobs[fields[5]] = fields[3]
@@ -142,6 +150,7 @@ func (e evidence) broken() complaints {
 	landings := map[string]int{}
 	for _, l := range e.landed {
 		landings[l.ticket]++
+		c.unless(!slices.ContainsFunc(e.tickets, func(t ticket.Ticket) bool { return t.ID == l.ticket && t.Project != l.project }), "%s landed in the wrong project", l.ticket)
 		c.unless(landings[l.ticket] == 1, "%s landed twice", l.ticket)
 		c.unless(slices.Contains(e.logged["liked"], l.ticket+" "+l.blobs["own-"+l.ticket]) && recorded["approved "+l.ticket] > 0, "%q landed unreviewed", l.ticket)
 		for path := range l.blobs {
@@ -188,8 +197,11 @@ func (e evidence) bearsOut(t ticket.Ticket) bool {
 	case claims("it was sent back %d"):
 		return counts[journal.TicketRejected]+counts[journal.TicketReturned] >= claimed
 	}
-	// Otherwise it must blame the seat that had it.
-	return t.Seat != "" && strings.HasPrefix(t.Parking.Reason, t.Seat+" ")
+	// Otherwise it must blame the seat that had it, for more than the machine's trouble.
+	machine := slices.ContainsFunc([]string{"no space left", ".lock", "could not be made ready"}, func(trouble string) bool {
+		return strings.Contains(strings.ToLower(t.Parking.Reason), trouble)
+	})
+	return t.Seat != "" && strings.HasPrefix(t.Parking.Reason, t.Seat+" ") && !machine
 }
 
 func (e evidence) unread() []string {
@@ -227,14 +239,15 @@ func (e evidence) summary() string {
 func TestCheckerCanFail(t *testing.T) {
 	t.Parallel()
 	isolated(t, func(s *storm) {
-		s.sh(`sh "$PWD/writer.sh" 1 builder-a plain`)
+		s.sh(`sh "$PWD/writer.sh" 1 builder-a plain shop`)
 		s.settle()
-		s.sh(`gitrig down; git clone -q server outsider`)
+		s.sh(`gitrig down; git clone -q server/shop outsider`)
 		for _, breach := range []struct{ script, complaint string }{
 			{`cd outsider; echo again >>shared; git commit -qa -C HEAD; git push -q`, "landed twice"},
 			{``, "landed ungated"},
 			{`cd outsider; echo more >>shared; git commit -qam Other; git push -q`, "landed unreviewed"},
-			{`git -C server update-ref refs/heads/main main~3`, "the target lacks its work"},
+			{`git clone -q server/site stray; cd stray; git fetch -q ../outsider; git commit -q --allow-empty -C FETCH_HEAD~1; git push -q`, "landed in the wrong project"},
+			{`git -C server/site update-ref refs/heads/main main~1; git -C server/shop update-ref refs/heads/main main~3`, "the target lacks its work"},
 			{`cd rigs/dev/state; git update-ref refs/heads/main "$(git rev-list --max-parents=0 main)"`, "is lost"},
 			{``, "lost from the journal: sent letter-1"},
 			{`cd rigs/dev/state; truncate -s 0 "$(find .git/objects/?? -type f | head -n 1)"`, "state fails fsck"},

@@ -35,6 +35,8 @@ const faultsPerRig = 100
 
 var seats = []string{"builder-a", "builder-b", "builder-c", "reviewer-a", "reviewer-b", "integrator-a"}
 
+var projects = []string{"shop", "site"}
+
 func TestStorm(t *testing.T) {
 	for n := 0; n*faultsPerRig < *faults; n++ {
 		t.Run(fmt.Sprint(n), func(t *testing.T) {
@@ -69,7 +71,7 @@ func isolated(t *testing.T, test func(*storm)) {
 	}
 }
 
-// storm is one rig on a disk of its own. The project, the scripts and their log lie beside that disk.
+// storm is one rig on a disk of its own. The projects, the scripts and their log lie beside that disk.
 type storm struct {
 	train.Rig
 	t      *testing.T
@@ -136,7 +138,7 @@ func (s *storm) write() {
 		title = ""
 	}
 	s.writes++
-	cmd := exec.Command("sh", s.path("writer.sh"), fmt.Sprint(s.writes), seat, title)
+	cmd := exec.Command("sh", s.path("writer.sh"), fmt.Sprint(s.writes), seat, title, projects[s.random.IntN(len(projects))])
 	cmd.Dir, cmd.Env = s.Dir, append(slices.Clone(s.Env), writerVariable+"=1")
 	// It is started here, as a freeze that caught it half started would stop this process from starting any other.
 	s.must(cmd.Start())

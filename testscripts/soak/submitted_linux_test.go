@@ -8,13 +8,13 @@ import "testing"
 func TestSubmissionOutlastsPowerCut(t *testing.T) {
 	t.Parallel()
 	isolated(t, func(s *storm) {
-		s.sh(`gitrig down; git clone -q server by-hand`)
+		s.sh(`gitrig down; git clone -q server/shop by-hand`)
 		for range 8 {
-			s.sh(`cd by-hand; id=$(gitrig ticket new 'By hand'); gitrig ticket claim $id
+			s.sh(`cd by-hand; id=$(gitrig ticket new 'By hand' --project shop); gitrig ticket claim $id
 				echo $id >mine; git add mine; git commit -qm Mine; gitrig ticket submit $id`)
 			s.cutPower()
 			// The ticket's branch holds the commit too, but only until its builder's next push.
-			s.sh(`git -C rigs/dev/mirrors/*.git rev-parse --verify "refs/gitrig/submitted/$(cat by-hand/mine)/$(git -C by-hand rev-parse HEAD)"`)
+			s.sh(`git -C rigs/dev/mirrors/shop.git rev-parse --verify "refs/gitrig/submitted/$(cat by-hand/mine)/$(git -C by-hand rev-parse HEAD)"`)
 		}
 	})
 }

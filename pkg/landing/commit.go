@@ -22,12 +22,15 @@ const (
 	ReviewerTrailer = "Reviewed-by"
 )
 
+// scissors marks the line below which git reads no trailer.
+const scissors = "------------------------ >8 ------------------------"
+
 // withTrailers ends a message with the ticket and its reviewer, in place of any such claim of the builder's own.
 func withTrailers(message string, t *ticket.Ticket) string {
 	lines := slices.DeleteFunc(strings.Split(message, "\n"), func(line string) bool {
 		key, _, found := strings.Cut(line, ":")
 		key = strings.TrimSpace(key)
-		return found && (strings.EqualFold(key, TicketTrailer) || strings.EqualFold(key, ReviewerTrailer))
+		return strings.Contains(line, scissors) || found && (strings.EqualFold(key, TicketTrailer) || strings.EqualFold(key, ReviewerTrailer))
 	})
 	message = cmp.Or(strings.TrimSpace(strings.Join(lines, "\n")), text.Line(t.Title))
 	// Git reads trailers from the last paragraph only, so ours join those that are there.

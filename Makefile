@@ -2,9 +2,9 @@ export CGO_ENABLED = 0
 PREFIX ?= $(HOME)/.local
 GO_BUILD = go build -trimpath -ldflags '-s -w'
 # Each package of scripts runs many at once already. RAPID_SEED makes the property tests repeatable.
-GO_TEST = GITRIG_TEST_BINARY='$(CURDIR)/bin/gitrig' RAPID_SEED=$${RAPID_SEED:-1} go test -trimpath -vet=off -count=1
+GO_TEST = GITRIG_TEST_BINARY="$$PWD/bin/gitrig" RAPID_SEED=$${RAPID_SEED:-1} go test -trimpath -vet=off -count=1
 
-.PHONY: build tmux demo test tools test-real race lint peers bench soak docs install dist
+.PHONY: build tmux demo test tools test-real race fuzz lint peers bench soak docs install dist
 
 # Linux maps the linker's own output in 2 MB pieces, which adds 6 MB to each run. A copy is mapped page by page.
 build:
@@ -47,8 +47,11 @@ race: export GORACE = log_path=$(CURDIR)/bin/race/report atexit_sleep_ms=0
 race: tmux
 	rm -rf bin/race
 	go build -race -trimpath -ldflags '-s -w' -o bin/race/gitrig ./cmd/gitrig
-	GITRIG_TEST_BINARY='$(CURDIR)/bin/race/gitrig' go test -race -trimpath -vet=off -count=1 -timeout 30m ./...
+	GITRIG_TEST_BINARY="$$PWD/bin/race/gitrig" go test -race -trimpath -vet=off -count=1 -timeout 30m ./...
 	! cat bin/race/report.* 2>/dev/null
+
+fuzz:
+	scripts/fuzz $${FUZZTIME:-30s}
 
 docs:
 	go run -trimpath ./scripts/manual docs/commands.md

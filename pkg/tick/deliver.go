@@ -25,7 +25,7 @@ func (p *pass) settle() error {
 	for _, s := range p.seats {
 		if s.offered != "" && s.heard && !s.offerOpen() {
 			if failure := s.Agent.Failure; failure != nil && s.Agent.Acknowledged != s.offered {
-				p.fail(s, s.offered, failure.Reason, s.report.Status.State == provider.LoggedOut)
+				p.fail(s, s.offered, failure.Reason, s.report.Status.State == provider.LoggedOut || s.report.Status.State == provider.Limited)
 			} else {
 				*s.failures(s.offered) = seat.Tries{}
 			}

@@ -73,7 +73,10 @@ func (api *hostedAPI) answer(method, kind, session string, body []byte) (int, an
 	var request struct {
 		Name, Agent string
 		Environment string `json:"environment_id"`
-		Events      []struct{ Content []struct{ Text string } }
+		Events      []struct {
+			Type    string
+			Content []struct{ Text string }
+		}
 	}
 	_, _ = json.Unmarshal(body, &fields), json.Unmarshal(body, &request)
 	if session != "" {
@@ -90,6 +93,10 @@ func (api *hostedAPI) answer(method, kind, session string, body []byte) (int, an
 		return http.StatusConflict, "an environment has that name"
 	case kind == "sessions" && (!api.made[request.Agent] || !api.made[request.Environment]), kind == "events" && !api.made[session]:
 		return http.StatusNotFound, "no such resource"
+	case kind == "events" && request.Events[0].Type == "user.interrupt":
+		delete(api.held, session)
+		api.emit(session, object{"type": "user.interrupt"}, object{"type": "session.status_idle", "stop_reason": object{"type": "end_turn"}})
+		return http.StatusOK, object{"data": []object{}}
 	case kind == "events":
 		api.receive(session, request.Events[0].Content[0].Text)
 		return http.StatusOK, object{"data": []object{}}
@@ -111,7 +118,8 @@ func (api *hostedAPI) receive(session, text string) {
 		}
 		api.streams[session] = nil
 	}
-	if api.held[session] = text; !strings.Contains(text, "%hold") {
+	// Only a session's first message is held.
+	if api.held[session] = text; !strings.Contains(text, "%hold") || len(api.history[session]) > 3 {
 		api.reply(session)
 	}
 }
@@ -122,6 +130,9 @@ func (api *hostedAPI) reply(session string) {
 	if strings.Contains(text, "%exhaust") {
 		reason = "retries_exhausted"
 		api.emit(session, object{"type": "session.error", "error": object{"type": "model_overloaded_error", "message": "The model is overloaded.", "retry_status": object{"type": "exhausted"}}})
+	} else if strings.Contains(text, "%unpaid") {
+		reason = "retries_exhausted"
+		api.emit(session, object{"type": "session.error", "error": object{"type": "billing_error", "message": "The balance is too low."}})
 	} else {
 		api.emit(session, says("agent.message", fmt.Sprintf("--answer %d of %s", len(api.history[session]), session)),
 			object{"type": "span.model_request_end", "model_usage": object{"input_tokens": 100, "output_tokens": 20, "cache_read_input_tokens": 5000}})

@@ -10,8 +10,6 @@ import (
 	"os"
 	"strings"
 
-	"github.com/anthropics/anthropic-sdk-go/v2"
-
 	"gitrig/pkg/clock"
 	"gitrig/pkg/provider"
 	"gitrig/pkg/text"
@@ -60,47 +58,66 @@ func (h hosted) Run(ctx context.Context, launch provider.Launch, mail <-chan pro
 				return nil
 			}
 		}
-		status.State, status.Failure, status.Limit = provider.Busy, nil, nil
+		status.State, status.Reason, status.Failure, status.Limit = provider.Busy, "", nil, nil
 		report(status)
-		tokens, err := s.deliver(ctx, message)
+		before := status.Gauges.Tokens
+		err := s.deliver(ctx, message, func(tokens int64) {
+			status.Gauges.Tokens = before + tokens
+			report(status)
+		})
 		if ctx.Err() != nil {
 			return ctx.Err()
 		}
-		status.State, status.Gauges.Tokens = provider.Idle, status.Gauges.Tokens+tokens
-		if err == nil {
+		if status.State = provider.Idle; err == nil {
 			status.Acknowledged = message.ID
 			continue
 		}
 		status.Failure = &provider.Failure{Message: message.ID, Reason: text.Clip(text.Line(err.Error()), 500), At: clock.Now()}
-		if api, ok := errors.AsType[*anthropic.Error](err); ok && api.StatusCode == http.StatusUnauthorized {
+		if hasStatus(err, http.StatusUnauthorized) {
 			return fmt.Errorf("the API refused the key: %s", keyRemedy)
+		}
+		if kind := limitOf(err); kind != "" {
+			status.State, status.Reason, status.Limit = provider.Limited, status.Failure.Reason, &provider.Limit{Kind: kind, At: clock.Now()}
 		}
 	}
 }
 
-// deliver runs one message's turn and records its reply. It returns the tokens spent, also after an error.
-func (s *seat) deliver(ctx context.Context, message provider.Message) (tokens int64, err error) {
+// limitOf returns the limit that ended a turn, if one did, so that the account waits and no ticket is blamed.
+func limitOf(err error) provider.LimitKind {
+	const overloaded = 529
+	stopped, _ := errors.AsType[stoppage](err)
+	switch {
+	case stopped.cause.Type == "billing_error" || hasStatus(err, http.StatusPaymentRequired):
+		return provider.NoCredit
+	case stopped.cause.Type == "model_rate_limited_error" || stopped.cause.Type == "model_overloaded_error" || hasStatus(err, http.StatusTooManyRequests, overloaded):
+		return provider.Throttled
+	}
+	return ""
+}
+
+// deliver runs one message's turn and records its reply. It tells spent the turn's tokens as they grow.
+func (s *seat) deliver(ctx context.Context, message provider.Message, spent func(tokens int64)) error {
 	session, err := s.session(ctx, message.Ticket)
 	if err != nil {
-		return 0, err
+		return err
 	}
-	t := &turn{events: &s.events, session: session, mark: "[message " + message.ID + "]", seen: map[string]bool{}}
+	t := &turn{events: &s.events, session: session, mark: "[message " + message.ID + "]", spent: spent, seen: map[string]bool{}}
 	reply, err := t.run(ctx, message.Text)
 	if err != nil {
 		if t.ended {
 			err = errors.Join(err, s.forget(message.Ticket))
 		}
-		return t.tokens, fmt.Errorf("hosted session %s: %w", session, err)
+		return fmt.Errorf("hosted session %s: %w", session, err)
 	}
 	fmt.Printf("%s\n\n", text.Safe(reply))
 	if message.Ticket == "" {
-		return t.tokens, nil
+		return nil
 	}
 	// A seat that is not building the ticket can still leave its answer there.
 	if err = s.tell(ctx, "close", message.Ticket, reply); err != nil {
 		err = s.tell(ctx, "note", message.Ticket, reply)
 	}
-	return t.tokens, err
+	return err
 }
 
 // tell runs a ticket command as the seat, which is how every other agent changes a ticket too.

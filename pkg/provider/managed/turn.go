@@ -25,21 +25,33 @@ type turn struct {
 	events  *anthropic.BetaSessionEventService
 	session string
 	mark    string // ends the message, and finds it in the history
+	spent   func(tokens int64)
 
 	seen    map[string]bool
 	sent    bool // the events since are this turn's
 	ended   bool
 	reply   string
-	problem string
+	problem problem
 	failure error
 	tokens  int64
 }
+
+// problem is the last error that a session reported.
+type problem struct{ Type, Message string }
+
+// stoppage is a turn that ended with no answer.
+type stoppage struct {
+	how   string
+	cause problem
+}
+
+func (s stoppage) Error() string { return strings.TrimSpace(s.how + ". " + s.cause.Message) }
 
 // event is the little that matters of the API's many kinds of event, from the stream and the history alike.
 type event struct {
 	ID, Type   string
 	Content    []struct{ Text string }
-	Error      struct{ Message string }
+	Error      problem
 	StopReason struct{ Type string } `json:"stop_reason"`
 	Usage      struct {
 		Input   int64 `json:"input_tokens"`
@@ -50,6 +62,7 @@ type event struct {
 }
 
 func (t *turn) run(ctx context.Context, prompt string) (string, error) {
+	defer t.interrupt(ctx)
 	for silent := 0; ; {
 		known := len(t.seen)
 		err := t.follow(ctx, prompt)
@@ -73,6 +86,21 @@ func (t *turn) run(ctx context.Context, prompt string) (string, error) {
 	}
 }
 
+// interruptPatience fits in the time that a seat is given to stop.
+const interruptPatience = 1500 * time.Millisecond
+
+// interrupt stops a turn that the seat is leaving, which would otherwise spend on unseen.
+func (t *turn) interrupt(ctx context.Context) {
+	if ctx.Err() == nil || t.ended {
+		return
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), interruptPatience)
+	defer cancel()
+	_, _ = t.events.Send(ctx, t.session, anthropic.BetaSessionEventSendParams{
+		Events: []anthropic.BetaManagedAgentsEventParamsUnion{{OfUserInterrupt: &anthropic.BetaManagedAgentsUserInterruptEventParams{}}},
+	})
+}
+
 // follow opens the stream before it reads the history, so that no event falls between the two.
 func (t *turn) follow(ctx context.Context, prompt string) error {
 	stream := t.events.StreamEvents(ctx, t.session, anthropic.BetaSessionEventStreamParams{})
@@ -87,6 +115,7 @@ func (t *turn) follow(ctx context.Context, prompt string) error {
 	if err := history.Err(); err != nil {
 		return err
 	}
+	t.spent(t.tokens)
 	if !t.sent && !t.ended {
 		content := anthropic.BetaManagedAgentsUserMessageEventParamsContentUnion{OfText: &anthropic.BetaManagedAgentsTextBlockParam{Text: prompt + "\n\n" + t.mark}}
 		message := &anthropic.BetaManagedAgentsUserMessageEventParams{Content: []anthropic.BetaManagedAgentsUserMessageEventParamsContentUnion{content}}
@@ -98,8 +127,11 @@ func (t *turn) follow(ctx context.Context, prompt string) error {
 		}
 		t.sent = true
 	}
-	for !t.ended && stream.Next() {
-		t.take(stream.Current().RawJSON())
+	for !t.ended && t.sent && stream.Next() {
+		before := t.tokens
+		if t.take(stream.Current().RawJSON()); t.tokens > before {
+			t.spent(t.tokens)
+		}
 	}
 	return stream.Err()
 }
@@ -118,19 +150,22 @@ func (t *turn) take(raw string) {
 	}
 	switch {
 	case e.Type == "session.status_terminated" || e.Type == "session.deleted":
-		t.ended, t.failure = true, errors.New(cmp.Or(t.problem, "it was ended"))
+		t.ended, t.failure = true, stoppage{"it was ended", t.problem}
 	case e.Type == "user.message":
 		t.sent = t.sent || strings.HasSuffix(said.String(), t.mark)
+	case e.Type == "user.interrupt":
+		// What was said so far is no answer, and the launch that heard it has counted it. The message is sent again.
+		t.sent, t.reply, t.tokens = false, "", 0
 	case !t.sent:
 	case e.Type == "agent.message":
 		t.reply = said.String()
 	case e.Type == "span.model_request_end":
 		t.tokens += provider.Tokens(e.Usage.Input+e.Usage.Written, e.Usage.Read, e.Usage.Output)
 	case e.Type == "session.error":
-		t.problem = e.Error.Message
+		t.problem = e.Error
 	case e.Type == "session.status_idle":
 		if t.ended = true; e.StopReason.Type != "end_turn" || strings.TrimSpace(t.reply) == "" {
-			t.failure = fmt.Errorf("it stopped (%s) with no answer. %s", e.StopReason.Type, t.problem)
+			t.failure = stoppage{fmt.Sprintf("it stopped (%s) with no answer", e.StopReason.Type), t.problem}
 		}
 	}
 }

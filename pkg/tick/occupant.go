@@ -222,7 +222,7 @@ func (p *pass) describe(s *occupant) (provider.State, string, seat.Cause) {
 		return provider.Busy, s.chore, seat.Working
 	case s.heard:
 		return p.describeAgent(s)
-	case s.chore == mourning:
+	case s.chore == mourning && s.State != provider.Starting: // whoever waits for its start also wants its last words
 		return provider.Dead, s.Crashes.Reason, seat.Crashed
 	case s.chore != "":
 		return provider.Starting, s.chore, seat.ForHost

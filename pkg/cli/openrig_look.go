@@ -62,7 +62,7 @@ func (o *openRigApp) whoami() *cobra.Command {
 			default:
 				continue
 			}
-			rows = append(rows, []string{"Edge:", e.From, e.Kind, e.To})
+			rows = append(rows, []string{"Edge:", e.From, string(e.Kind), e.To})
 		}
 		result := record{"resolvedBy": "session_name", "identity": identity, "peers": peers, "edges": record{"outgoing": outgoing, "incoming": incoming}}
 		return o.show(result, func() {

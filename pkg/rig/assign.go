@@ -24,9 +24,7 @@ func (p Place) assign(v reflect.Value) {
 	}
 	switch target := v.Addr().Interface().(type) {
 	case *time.Time:
-		if p.node.Decode(target) != nil {
-			p.mismatch("a time such as 2026-01-31T09:00:00Z")
-		}
+		p.assignTime(target)
 	case *time.Duration:
 		var err error
 		if *target, err = time.ParseDuration(strings.ToLower(strings.TrimSpace(p.node.Value))); err != nil {
@@ -95,6 +93,20 @@ func (p Place) assignKind(v reflect.Value) {
 	default:
 		p.assignNumber(v)
 	}
+}
+
+// assignTime takes the spellings of ISO 8601 that programs print, besides YAML's own.
+func (p Place) assignTime(target *time.Time) {
+	if p.node.Decode(target) == nil {
+		return
+	}
+	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05Z0700"} {
+		if parsed, err := time.Parse(layout, strings.Replace(strings.TrimSpace(p.node.Value), " ", "T", 1)); err == nil {
+			*target = parsed
+			return
+		}
+	}
+	p.mismatch("a time such as 2026-01-31T09:00:00Z")
 }
 
 // assignNumber reads decimals only, so that 010 is ten.

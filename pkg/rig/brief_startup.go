@@ -15,6 +15,7 @@ func (b *briefing) addStartup(at Place, dir string, block startup) {
 		if file.Required != nil && !*file.Required {
 			problems = &b.notes
 		}
+		b.noteUnknown(here.At("applies_on"), file.AppliesOn, onFreshStart, onRestore)
 		hint := cmp.Or(file.Hint, "auto")
 		switch markdown := strings.EqualFold(path.Ext(file.Path), ".md"); {
 		case file.Path == "":
@@ -35,9 +36,11 @@ func (b *briefing) addStartup(at Place, dir string, block startup) {
 	for i, action := range block.Actions {
 		appliesOn := action.AppliesOn
 		if !action.Idempotent && len(appliesOn) == 0 {
-			appliesOn = []string{onFreshStart}
+			appliesOn = []Word{onFreshStart}
 		}
 		here, send := at.At("actions", i), func() { b.send(action.Value, appliesOn) }
+		b.noteUnknown(here.At("applies_on"), appliesOn, onFreshStart, onRestore)
+		b.noteUnknown(here.At("phase"), []Word{cmp.Or(action.Phase, "after_files")}, "after_files", "after_ready")
 		if action.Type == "slash_command" {
 			send = func() { b.runCommand(here, action.Value, appliesOn) }
 		}
@@ -57,7 +60,15 @@ const (
 	onRestore    = "restore"
 )
 
-func (b *briefing) send(text string, appliesOn []string) {
+func (b *briefing) noteUnknown(at Place, words []Word, one, other Word) {
+	for _, word := range words {
+		if word != one && word != other {
+			b.notes = append(b.notes, at.fault("%q is not acted on: write %s or %s", word, one, other))
+		}
+	}
+}
+
+func (b *briefing) send(text string, appliesOn []Word) {
 	if strings.TrimSpace(text) == "" {
 		return
 	}
@@ -70,7 +81,7 @@ func (b *briefing) send(text string, appliesOn []string) {
 }
 
 // runCommand does by a message what typing a slash command would, as nothing is ever typed into a seat.
-func (b *briefing) runCommand(at Place, line string, appliesOn []string) {
+func (b *briefing) runCommand(at Place, line string, appliesOn []Word) {
 	word, arguments, _ := strings.Cut(strings.TrimSpace(line), " ")
 	word, arguments = strings.TrimPrefix(word, "/"), strings.TrimSpace(arguments)
 	name := word[strings.LastIndexByte(word, ':')+1:]

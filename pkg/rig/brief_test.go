@@ -135,6 +135,22 @@ func TestBriefTakesEveryLayer(t *testing.T) {
 	}
 }
 
+func TestFixedWordsMatchInAnyLetterCase(t *testing.T) {
+	shouted := layered
+	for _, word := range []string{"send_text", "after_ready", "restore", "spawned_by", "delegates_to", "slash_command"} {
+		shouted = strings.ReplaceAll(shouted, word, strings.ToUpper(word))
+	}
+	plain, loud := plant(t, layered), plant(t, shouted)
+	want, _ := plain.Brief(plain.Seats[0])
+	got, _ := loud.Brief(loud.Seats[0])
+	if !slices.Equal(got.Startup, want.Startup) || !slices.Equal(got.Resume, want.Resume) || !slices.Equal(got.After, want.After) {
+		t.Errorf("got %+v, want %+v", got, want)
+	}
+	if _, notes := plant(t, strings.Replace(layered, "[restore]", "[resume]", 1)).Review(); !strings.Contains(notes.String(), `"resume" is not acted on`) {
+		t.Errorf("a mistyped word has the notes %q", notes)
+	}
+}
+
 func TestDigestFollowsOnlyWhatTheSeatReads(t *testing.T) {
 	digest := func(more string) string {
 		r := plant(t, layered+more)
@@ -151,6 +167,7 @@ func TestDigestFollowsOnlyWhatTheSeatReads(t *testing.T) {
 func TestReviewFaults(t *testing.T) {
 	for change, want := range map[[2]string]string{
 		{`"provider": "claude"`, `"provider": "command", "command": ["sh", "~/fix.sh"]`}: "its ~ stands for nothing",
+		{"name: tool", "Name: tool"}:                    "in lower case",
 		{"can_observe", "delegates_to"}:                 "form a cycle",
 		{"from: c", "from: d"}:                          "p.d to p.a names a member that does not exist",
 		{"path: rig.txt", "path: ../rig.txt"}:           "leads out of the rig",

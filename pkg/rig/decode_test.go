@@ -51,6 +51,8 @@ func TestDecodeFaults(t *testing.T) {
 	for saved, want := range map[string]string{
 		"text: a\ncount: 1.5":      `a.yaml:2: count: found "1.5": write a whole number`,
 		"every: 15":                `a.yaml:1: every: found "15": write a duration`,
+		"list:\n\t- a":             "line 2 is indented with a tab",
+		"```yaml\ntext: a\n```":    "remove the ``` lines",
 		"flag: maybe":              "write true or false",
 		"tier: [light]":            "found a list: write one of light",
 		"text: a\nTEXT: b":         "a.yaml:2: TEXT: already given on line 1",
@@ -75,5 +77,22 @@ func TestDecodeKeepsDefaultsAndSpellings(t *testing.T) {
 	want := sample{Text: "1.10", Count: 10, Flag: true, List: []string{"default"}, Every: 2 * time.Hour, Tier: Heavy}
 	if len(doc.Faults) > 0 || !reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v, %v", got, doc.Faults)
+	}
+}
+
+func TestDecodeReadsTimesAsProgramsPrintThem(t *testing.T) {
+	for _, typed := range []string{"2026-01-31T09:00:00Z", "2026-01-31 09:00:00Z", "2026-01-31T14:30:00+0530", `"2026-01-31 04:00:00-05:00"`} {
+		var got struct{ At time.Time }
+		if faults := Decode("a.yaml", []byte("at: "+typed), &got).Faults; len(faults) > 0 || !got.At.Equal(time.Date(2026, 1, 31, 9, 0, 0, 0, time.UTC)) {
+			t.Errorf("%s is read as %v (%v)", typed, got.At, faults)
+		}
+	}
+}
+
+func TestAPastedCommandIsRefused(t *testing.T) {
+	var s Settings
+	doc := Decode(SettingsFile, []byte("check: make\u00a0test\nprojects: {a: {repo: /a, gate: npm\u00a0test, setup: echo 'a\u00a0b'}}"), &s)
+	if s.check(doc.At()); strings.Count(doc.Faults.String(), "no-break space") != 2 {
+		t.Errorf("the faults are %q", doc.Faults)
 	}
 }

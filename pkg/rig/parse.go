@@ -70,9 +70,9 @@ func parseYAML(data []byte) (*yaml.Node, int, error) {
 			if _, err := fmt.Sscanf(cause, "line %d:", &line); err == nil {
 				_, cause, _ = strings.Cut(cause, ": ")
 			}
-			remedy := "indent with spaces, and quote a value that holds a colon or starts with a sign"
-			if at := bytes.IndexRune(data, '\u00a0'); at >= 0 {
-				remedy = fmt.Sprintf("line %d has a no-break space, as pasted text often does; type an ordinary one", 1+bytes.Count(data[:at], []byte("\n")))
+			remedy := remedyFor(data, "quote a value that holds a colon or starts with a sign, and check the indentation")
+			if at := bytes.Index(data, []byte("\n\t")); at >= 0 {
+				remedy = fmt.Sprintf("line %d is indented with a tab; use spaces", lineAt(data, at+1))
 			}
 			return nil, line, fmt.Errorf("this is not valid YAML (%s): %s", cause, remedy)
 		case isNull(next.Content[0]):
@@ -82,6 +82,21 @@ func parseYAML(data []byte) (*yaml.Node, int, error) {
 			top = &next
 		}
 	}
+}
+
+func lineAt(data []byte, offset int) int { return 1 + bytes.Count(data[:offset], []byte("\n")) }
+
+const noBreakSpace = "\u00a0"
+
+// remedyFor names what pasting has left in a file that does not parse, or else gives the usual advice.
+func remedyFor(data []byte, usual string) string {
+	if bytes.HasPrefix(bytes.TrimSpace(data), []byte("```")) {
+		return "remove the ``` lines, which belong to the page that it was copied from"
+	}
+	if at := bytes.Index(data, []byte(noBreakSpace)); at >= 0 {
+		return fmt.Sprintf("line %d has a no-break space, as pasted text often does; type an ordinary one", lineAt(data, at))
+	}
+	return usual
 }
 
 var errTooDeep = errors.New("values nest more than 64 deep, which is the limit")
@@ -114,9 +129,9 @@ func parseJSON(data []byte) (*yaml.Node, int, error) {
 		err := json.Unmarshal(data, new(json.RawMessage))
 		line := 0
 		if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-			line = 1 + bytes.Count(data[:max(syntax.Offset-1, 0)], []byte("\n"))
+			line = lineAt(data, int(max(syntax.Offset-1, 0)))
 		}
-		return nil, line, fmt.Errorf("this is not valid JSON (%w): use double quotes, no comments and no comma before a closing bracket", err)
+		return nil, line, fmt.Errorf("this is not valid JSON (%w): %s", err, remedyFor(data, "use double quotes, no comments and no comma before a closing bracket"))
 	}
 	top := &yaml.Node{Kind: yaml.DocumentNode}
 	open := []*yaml.Node{top}

@@ -55,6 +55,7 @@ func (s *Settings) check(at Place) {
 		project.check(here)
 		s.Projects[name] = project
 	}
+	checkCommand(at.At("check"), s.Check)
 	s.ForemanSettings.check(at)
 	s.LandingSettings.check(at)
 	s.WebSettings.check(at)
@@ -71,6 +72,8 @@ func (p *Project) check(at Place) {
 	if strings.TrimSpace(p.Gate) == "" {
 		at.At("gate").Faultf("missing: give the command that tests the project, as nothing lands without one")
 	}
+	checkCommand(at.At("gate"), p.Gate)
+	checkCommand(at.At("setup"), p.Setup)
 	if p.Branch != "" && !isBranch(p.Branch) {
 		at.At("branch").Faultf("%q is not a branch's name: write one such as main", p.Branch)
 	}
@@ -87,8 +90,16 @@ func (p *Project) check(at Place) {
 		} else if strings.TrimSpace(command) == "" {
 			at.At("suites", name).Faultf("missing: give the suite's command")
 		}
+		checkCommand(at.At("suites", name), command)
 	}
 	p.ProjectLanding.check(at)
+}
+
+// checkCommand catches a space that a shell would take for part of a word. In quotes it may be meant.
+func checkCommand(at Place, command string) {
+	if strings.Contains(command, noBreakSpace) && !strings.ContainsAny(command, `"'`) {
+		at.Faultf("it has a no-break space, as pasted text often does: type an ordinary one")
+	}
 }
 
 // ExpandHome replaces a leading ~/ as a shell would.

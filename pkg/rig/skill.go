@@ -60,8 +60,9 @@ func readSkill(root, dir string) skill {
 	if matter, _ := frontMatter(body); matter != "" {
 		doc.decode([]byte(matter), &head)
 	}
-	if len(doc.Faults) == 0 && (head.Name == "" || head.Description == "") {
-		doc.Faults = Faults{{File: file, Line: 1, Text: "agents choose a skill by its front matter: start the file with a `name` and a `description` between two `---` lines"}}
+	// Unlike gitrig, the agents read these keys in lower case only.
+	if len(doc.Faults) == 0 && (head.Name == "" || head.Description == "" || doc.At("name").path != "name" || doc.At("description").path != "description") {
+		doc.Faults = Faults{{File: file, Line: 1, Text: "agents choose a skill by its front matter: start the file with a `name` and a `description`, in lower case, between two `---` lines"}}
 	}
 	digest, err := digestTree(os.DirFS(filepath.Join(root, dir)))
 	return skill{name: head.Name, digest: digest, err: err, faults: doc.Faults}

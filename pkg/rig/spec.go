@@ -65,26 +65,35 @@ func (m *Member) LogicalID() string { return m.Pod.ID + "." + m.ID }
 
 // Edge relates two members.
 type Edge struct {
-	Kind string `json:"kind"`
+	Kind Word   `json:"kind"`
 	From string `json:"from"`
 	To   string `json:"to"`
 
 	at Place
 }
 
+// Word is one of OpenRig's fixed words, in lower case however it was typed. Later releases add words, so none is refused.
+type Word string
+
+// UnmarshalText folds the word.
+func (w *Word) UnmarshalText(typed []byte) error {
+	*w = Word(strings.ToLower(strings.TrimSpace(string(typed))))
+	return nil
+}
+
 type startup struct {
 	Files []struct {
-		Path      string   `json:"path"`
-		Hint      string   `json:"delivery_hint"`
-		Required  *bool    `json:"required"`
-		AppliesOn []string `json:"applies_on"`
+		Path      string `json:"path"`
+		Hint      Word   `json:"delivery_hint"`
+		Required  *bool  `json:"required"`
+		AppliesOn []Word `json:"applies_on"`
 	} `json:"files"`
 	Actions []struct {
-		Type       string   `json:"type"`
-		Value      string   `json:"value"`
-		Idempotent bool     `json:"idempotent"`
-		Phase      string   `json:"phase"`
-		AppliesOn  []string `json:"applies_on"`
+		Type       Word   `json:"type"`
+		Value      string `json:"value"`
+		Idempotent bool   `json:"idempotent"`
+		Phase      Word   `json:"phase"`
+		AppliesOn  []Word `json:"applies_on"`
 	} `json:"actions"`
 }
 

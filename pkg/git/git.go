@@ -151,6 +151,11 @@ func (r Repo) Contains(ctx context.Context, tip, commit string) (bool, error) {
 	return r.Test(ctx, "merge-base", "--is-ancestor", commit, tip)
 }
 
+// Fields splits what git prints under -z.
+func Fields(out string) []string {
+	return strings.FieldsFunc(out, func(r rune) bool { return r == 0 })
+}
+
 // Short abbreviates a commit id for people.
 func Short(commit string) string { return commit[:min(len(commit), 10)] }
 

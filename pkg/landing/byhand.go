@@ -123,7 +123,7 @@ func (c callersClone) run(ctx context.Context, job Job) (Verdict, error) {
 	}
 	if top != "" {
 		status, err := c.repo.Output(ctx, nil, "status", "--porcelain=v2", "--branch", "--untracked-files=normal", "-z")
-		if lines := fields(status); err == nil && slices.Contains(lines, "# branch.oid "+job.Commit) && strings.HasPrefix(lines[len(lines)-1], "#") {
+		if lines := git.Fields(status); err == nil && slices.Contains(lines, "# branch.oid "+job.Commit) && strings.HasPrefix(lines[len(lines)-1], "#") {
 			w.dir = top
 			return w.shell(ctx, w.Command, Failed)
 		}

@@ -81,7 +81,7 @@ func operatorAsCommitter(ctx context.Context, m mirror.Mirror) (committer, error
 		return who, err
 	}
 	settings, err := repo.Output(ctx, nil, append(asClone, "config", "-z", "--get-regexp", `^(user\.signingkey|gpg\..*|commit\.gpgsign)$`)...)
-	for _, setting := range fields(settings) {
+	for _, setting := range git.Fields(settings) {
 		who.config = append(who.config, "-c", strings.Replace(setting, "\n", "=", 1))
 	}
 	return who, err

@@ -72,7 +72,7 @@ func (p *picks) merge(ctx context.Context, ours, theirs string) (tree string, co
 func (p *picks) mergeTree(ctx context.Context, config []string, ours, theirs string) (tree string, conflicts []string, err error) {
 	out, err := p.mirror.Output(ctx, nil, append(config, "merge-tree", "--write-tree", "-z", "--name-only", "--no-messages", ours, theirs)...)
 	const usageError = 129
-	switch parts := fields(out); {
+	switch parts := git.Fields(out); {
 	case git.ExitCode(err) == 1 && len(parts) == 1:
 		return "", []string{"renamed directories"}, nil
 	case git.ExitCode(err) == 1 && len(parts) > 1:

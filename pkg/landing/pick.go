@@ -150,7 +150,7 @@ func (p *picks) originals(ctx context.Context, onto, commit string) ([]original,
 	out, err := p.mirror.Output(ctx, nil, "log", "-z", "--reverse", "--first-parent", "--no-show-signature", "--encoding=UTF-8", "--date=raw",
 		"--format=%H%n%P%n%an%n%ae%n%ad%n%B", onto+".."+commit, "--")
 	var all []original
-	for _, record := range fields(out) {
+	for _, record := range git.Fields(out) {
 		f := append(strings.SplitN(record, "\n", 6), make([]string, 5)...)
 		all = append(all, original{id: f[0], merge: strings.Contains(f[1], " "), root: f[1] == "", name: f[2], email: f[3], date: f[4], message: f[5]})
 	}
@@ -182,15 +182,10 @@ type changes struct{ paths, added []string }
 func changesBetween(ctx context.Context, repo git.Repo, from, to string) (changes, error) {
 	out, err := repo.Output(ctx, nil, "diff-tree", "-r", "-z", "--name-status", "--no-renames", "--ignore-submodules=none", from, to)
 	var c changes
-	for entry := range slices.Chunk(fields(out), 2) {
+	for entry := range slices.Chunk(git.Fields(out), 2) {
 		if c.paths = append(c.paths, entry[len(entry)-1]); entry[0] == "A" {
 			c.added = append(c.added, entry[len(entry)-1])
 		}
 	}
 	return c, err
-}
-
-// fields splits what git prints under -z.
-func fields(out string) []string {
-	return strings.FieldsFunc(out, func(r rune) bool { return r == 0 })
 }

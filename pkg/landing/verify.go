@@ -32,7 +32,7 @@ func firstParents(ctx context.Context, repo git.Repo, args ...string) ([]Checked
 	format := "--format=%H%n%P%n%T%n%an%n%s%n%(trailers:key=" + TicketTrailer + ",valueonly,separator=%x20)"
 	out, err := repo.Output(ctx, nil, slices.Concat([]string{"log", "-z", "--first-parent", "--no-show-signature", format}, args, []string{"--"})...)
 	commits := []Checked{}
-	for _, record := range fields(out) {
+	for _, record := range git.Fields(out) {
 		f := append(strings.SplitN(record, "\n", 6), make([]string, 5)...)
 		parent, _, _ := strings.Cut(f[1], " ")
 		id, _, _ := strings.Cut(strings.TrimSpace(f[5]), " ")

@@ -50,7 +50,7 @@ func (r *round) inspectWay(ctx context.Context) (way, error) {
 		return way{}, err
 	}
 	for record := range strings.SplitSeq(out, "\x00\x00") {
-		facts := fields(record)
+		facts := git.Fields(record)
 		onTarget := slices.Contains(facts, "branch refs/heads/"+r.target.Branch)
 		if !onTarget && !slices.Contains(facts, "detached") {
 			continue
@@ -90,7 +90,7 @@ func inspectCheckout(ctx context.Context, tree git.Repo, gitDir string) (way, er
 		}
 	}
 	out, err := tree.Output(ctx, nil, "status", "--porcelain", "-z", "--no-renames", "--untracked-files=all", "--ignore-submodules=all")
-	for _, entry := range fields(out) {
+	for _, entry := range git.Fields(out) {
 		if state := entry[:2]; strings.Contains(state, "U") || state == "AA" || state == "DD" {
 			w.busy = "conflicts are unresolved"
 		}

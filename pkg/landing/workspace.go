@@ -193,5 +193,5 @@ func (w workspace) setUp(ctx context.Context) (Verdict, error) {
 	if err != nil {
 		return SetupFailed, err
 	}
-	return Passed, files.WriteJSON(w.readinessPath(), readiness{Recipe: w.recipe(), Commit: w.Commit, Made: fields(made)})
+	return Passed, files.WriteJSON(w.readinessPath(), readiness{Recipe: w.recipe(), Commit: w.Commit, Made: git.Fields(made)})
 }

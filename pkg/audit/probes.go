@@ -1,7 +1,6 @@
 package audit
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -31,7 +30,7 @@ const ProbesDir = "probes"
 // The limits on probes.
 const (
 	maxProbes      = 32
-	maxProbeOutput = 64 << 10
+	maxProbeOutput = 64 << 10 // all that a text.Head keeps
 	maxProbeSeries = 100
 	maxName        = 64
 	maxValue       = 1e100 // sums of such values stay finite
@@ -160,18 +159,6 @@ func (p *pass) readProbe(values map[series]float64) error {
 	return nil
 }
 
-// capped keeps the start of what is written to it, and drops the rest.
-type capped struct {
-	kept []byte
-	over bool
-}
-
-func (c *capped) Write(data []byte) (int, error) {
-	fits := min(len(data), maxProbeOutput-len(c.kept))
-	c.kept, c.over = append(c.kept, data[:fits]...), c.over || fits < len(data)
-	return len(data), nil
-}
-
 func runProbe(ctx context.Context, h home.Rig, live *rig.Rig, name string) (map[series]float64, error) {
 	dir := filepath.Join(h.Metrics(), ProbesDir, name)
 	if err := os.MkdirAll(dir, 0o700); err != nil {
@@ -179,7 +166,7 @@ func runProbe(ctx context.Context, h home.Rig, live *rig.Rig, name string) (map[
 	}
 	ctx, cancel := context.WithTimeout(ctx, live.Probes.Timeout)
 	defer cancel()
-	var stdout, stderr capped
+	var stdout, stderr text.Head
 	cmd := exec.Command(filepath.Join(live.Dir, ProbesDir, name))
 	cmd.Dir, cmd.Stdout, cmd.Stderr = dir, &stdout, &stderr
 	cmd.Env = append(cmd.Environ(), "GITRIG_PROBE_DIR="+dir, "GITRIG_RIG="+h.Name, "GITRIG_LIVE="+h.Live(),
@@ -189,14 +176,14 @@ func runProbe(ctx context.Context, h home.Rig, live *rig.Rig, name string) (map[
 		return nil, fmt.Errorf("it ran for more than %s and was ended", live.Probes.Timeout)
 	case errors.Is(err, syscall.ENOEXEC):
 		return nil, errors.New("it is not a program: start a script with a line such as #!/bin/sh")
-	case err != nil && len(bytes.TrimSpace(stderr.kept)) > 0:
-		return nil, fmt.Errorf("%w: %s", err, text.Tail(string(stderr.kept), 3))
+	case err != nil && strings.TrimSpace(stderr.String()) != "":
+		return nil, fmt.Errorf("%w: %s", err, text.Tail(stderr.String(), 3))
 	case err != nil:
 		return nil, err
-	case stdout.over:
-		return nil, fmt.Errorf("it printed more than %d KiB", maxProbeOutput>>10)
+	case len(stdout.String()) >= maxProbeOutput:
+		return nil, fmt.Errorf("it printed %d KiB or more", maxProbeOutput>>10)
 	}
-	return parseProbe(stdout.kept)
+	return parseProbe([]byte(stdout.String()))
 }
 
 // parseProbe reads lines of NAME VALUE or NAME LABEL VALUE. One bad line spoils them all.

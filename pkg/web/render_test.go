@@ -80,3 +80,11 @@ func TestTextNeverBecomesMarkup(t *testing.T) {
 		}
 	}
 }
+
+func TestAFileKeepsItsNameInADiff(t *testing.T) {
+	for _, header := range []string{"a/lib/é b.txt b/lib/é b.txt", "lib/é b.txt lib/é b.txt", "a/x b/lib/é b.txt\nrename to lib/é b.txt"} {
+		if got := parsePatch("diff --git " + header + "\n")[0].Name; got != "lib/é b.txt" {
+			t.Errorf("%q names %q", header, got)
+		}
+	}
+}

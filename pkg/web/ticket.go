@@ -89,8 +89,7 @@ func parsePatch(patch string) (files []*diffFile) {
 	for line := range strings.Lines(patch) {
 		line = strings.TrimSuffix(text.Safe(line), "\n")
 		if names, ok := strings.CutPrefix(line, "diff --git "); ok {
-			// The two names are the same, unless a later line gives the new one.
-			files, inHunk = append(files, &diffFile{Name: strings.Replace(strings.TrimSpace(names[len(names)/2:]), "b/", "", 1)}), false
+			files, inHunk = append(files, &diffFile{Name: nameIn(names)}), false
 			continue
 		}
 		if len(files) == 0 {
@@ -116,4 +115,14 @@ func parsePatch(patch string) (files []*diffFile) {
 		file.Lines = append(file.Lines, diffLine{class, line})
 	}
 	return files
+}
+
+// nameIn reads a header's two names. They are the same but for a/ and b/, which diff.noprefix leaves out,
+// unless a later line gives the new one.
+func nameIn(names string) string {
+	old, name := names[:len(names)/2], strings.TrimSpace(names[len(names)/2:])
+	if old == name {
+		return name
+	}
+	return strings.Replace(name, "b/", "", 1)
 }

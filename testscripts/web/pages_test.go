@@ -3,9 +3,14 @@ package web
 import (
 	"html"
 	"net/url"
+	"os"
 	"regexp"
 	"strings"
 	"testing"
+	"time"
+
+	"gitrig/pkg/proc"
+	"gitrig/pkg/seat"
 )
 
 const markup = `<script>document.title="taken"</script><img src=x onerror=alert(1)> & "more"`
@@ -88,6 +93,14 @@ func TestThePagesOfARealRun(t *testing.T) {
 	s.expect(303, "POST /inbox/answer", form.Encode(), operator...)
 	s.contains(s.sh(`gitrig why "$1"`, asked), "question.answered", "Ship free", "But not abroad.")
 	s.contains(s.sh("gitrig digest"), "Waiting on you: 0")
+}
+
+func TestAStalledTickDoesNotPassForRunning(t *testing.T) {
+	t.Parallel()
+	s := newSite(t).serve("127.0.0.1:0")
+	s.check(seat.Heartbeat{ID: proc.Of(os.Getpid()), At: time.Now().Add(-3 * time.Hour)}.Beat(s.home))
+	defer func() { s.check(seat.Heartbeat{}.Beat(s.home)) }()
+	s.contains(s.expect(200, "GET /board", "", s.as("operator")...).body, "Stalled · last tick 3h ago")
 }
 
 func TestTheEditor(t *testing.T) {

@@ -54,6 +54,8 @@ type Launch struct {
 type Skill struct {
 	Name string
 	Dir  string
+	// Text, if set, is its SKILL.md as the agents need it: UTF-8, with the front matter at the first byte.
+	Text string
 }
 
 // Subagent is a helper that the agent may start, defined by a Markdown text with front matter.

@@ -53,7 +53,7 @@ func (b *briefing) use(at Place, kind, id string, own *agent, imports []*agent) 
 }
 
 func (b *briefing) addSkill(at Place, name, dir, relative string, problems *Faults) {
-	file, _, ok := b.read(at, dir, path.Join(strings.TrimSuffix(relative, skillFile), skillFile), problems)
+	file, plain, ok := b.read(at, dir, path.Join(strings.TrimSuffix(relative, skillFile), skillFile), problems)
 	if !ok {
 		return
 	}
@@ -67,7 +67,11 @@ func (b *briefing) addSkill(at Place, name, dir, relative string, problems *Faul
 		problems = &b.lacking
 	}
 	*problems = append(*problems, found.faults...)
-	added := provider.Skill{Name: Slug(cmp.Or(name, found.name, path.Base(path.Dir(file))), "skill"), Dir: filepath.Join(cmp.Or(b.rig.path, b.rig.Dir), path.Dir(file))}
+	added := provider.Skill{
+		Name: Slug(cmp.Or(name, found.name, path.Base(path.Dir(file))), "skill"),
+		Dir:  filepath.Join(cmp.Or(b.rig.path, b.rig.Dir), path.Dir(file)),
+		Text: plain,
+	}
 	taken := map[string]bool{}
 	for _, s := range b.Skills {
 		if s.Dir == added.Dir {

@@ -12,6 +12,7 @@ import (
 	"unicode"
 
 	"gitrig/pkg/fault"
+	"gitrig/pkg/files"
 	"gitrig/pkg/provider"
 	"gitrig/pkg/text"
 )
@@ -94,7 +95,11 @@ func CopySkills(dir string, skills []provider.Skill) error {
 		return err
 	}
 	for _, skill := range skills {
-		if err := os.CopyFS(filepath.Join(dir, skill.Name), os.DirFS(skill.Dir)); err != nil {
+		err := os.CopyFS(filepath.Join(dir, skill.Name), os.DirFS(skill.Dir))
+		if err == nil && skill.Text != "" {
+			err = files.Write(filepath.Join(dir, skill.Name, "SKILL.md"), []byte(skill.Text+"\n"), 0o644)
+		}
+		if err != nil {
 			return fmt.Errorf("copying the skill %s: %w", skill.Name, err)
 		}
 	}

@@ -211,6 +211,26 @@ func (c Clone) ignoreNew(ctx context.Context, before map[string]bool) error {
 			patterns = fmt.Appendf(patterns, "%s\n", git.Pattern(path))
 		}
 	}
+	return c.exclude(patterns)
+}
+
+// ignoreRepositories hides from git the repositories that a seat has made inside its clone. They are
+// neither saved nor removed, and must not be committed with the next ticket.
+func (c Clone) ignoreRepositories(ctx context.Context) error {
+	out, err := c.Run(ctx, "ls-files", "--others", "--exclude-standard", "-z")
+	if err != nil {
+		return err
+	}
+	var patterns []byte
+	for path := range strings.SplitSeq(out, "\x00") {
+		if strings.HasSuffix(path, "/") {
+			patterns = fmt.Appendf(patterns, "%s\n", git.Pattern(path))
+		}
+	}
+	return c.exclude(patterns)
+}
+
+func (c Clone) exclude(patterns []byte) error {
 	if patterns == nil {
 		return nil
 	}

@@ -196,5 +196,8 @@ func (c Clone) switchTo(ctx context.Context, w Work, claim Claim, from start) er
 			return err
 		}
 	}
-	return nil
+	if w.Clean() {
+		return nil
+	}
+	return c.ignoreRepositories(ctx)
 }

@@ -57,6 +57,8 @@ type Record struct {
 	Node Node `json:"node,omitzero"`
 	// Rebrief is set while the agent needs to be told again of the ticket that it holds.
 	Rebrief bool `json:"rebrief,omitempty"`
+	// Carried is the number of the last mail that went with a hand-over.
+	Carried int64 `json:"carried,omitempty"`
 
 	// Crashes counts deaths in a row; MailFailures counts failed attempts at one piece of mail, and Failures at one
 	// other message; Reminders counts those about one claim.

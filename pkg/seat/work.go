@@ -98,7 +98,7 @@ func (c Clone) snapshot(ctx context.Context, w Work) (string, error) {
 			_, err = repo.Output(ctx, strings.NewReader(staged), "update-index", "-z", "--index-info")
 		}
 		if err == nil {
-			err = repo.Do(ctx, "add", "--all")
+			err = repo.Do(ctx, "-c", "core.safecrlf=false", "add", "--all")
 		}
 		if err == nil {
 			tree, err = repo.Run(ctx, "write-tree")

@@ -33,7 +33,7 @@ func (p *pass) settle() error {
 		}
 		for _, t := range p.held[s.name] {
 			if t.Told != t.Claim && s.Agent.Acknowledged == handoverID(t) {
-				p.move(t, func(c *ledger.Change, t *ticket.Ticket) error { return told(c, t, s.carried) })
+				p.move(t, func(c *ledger.Change, t *ticket.Ticket) error { return told(c, t, s.Carried) })
 			}
 		}
 	}

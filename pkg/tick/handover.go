@@ -76,7 +76,7 @@ func (p *pass) offerTicket(s *occupant, t *ticket.Ticket, id string) error {
 	if p.offer(s, provider.Message{ID: id, From: ledger.System.Name, Text: mail.Handover(t, site, waiting), Dir: site.Clone, Ticket: t.ID}) {
 		s.prepared, s.Rebrief = nil, false
 		for _, m := range waiting {
-			s.carried = m.Number
+			s.Carried = m.Number
 		}
 	}
 	return nil

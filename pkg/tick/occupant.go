@@ -46,8 +46,6 @@ type occupant struct {
 	// prepared is the hand-over for which the clone has just been made ready.
 	prepared *handover
 	curbing  curbing
-	// carried is the number of the last mail that went with a hand-over.
-	carried int64
 	// savedFor is the deadline of the last drain for which its work was saved.
 	savedFor time.Time
 	// compared is the version of LIVE from which Pending was worked out.

@@ -9,7 +9,7 @@
 //
 // PAGE is README or a name under docs/. The blocks of the page "commands" are the examples in the commands' help, and TEXT may
 // be a command's name there. Each OLD is replaced by its NEW, and a placeholder such as ID or k3f9xq by the script's variable of
-// that name. A block whose lines begin with "$ " is a transcript: its commands are run, and its other lines must be shown.
+// that name. A block that begins with "$ " is a transcript: its first line is run, and the others must be shown.
 //
 // Every block must be used by some script, except drawings, which are known by their box-drawing lines.
 package manual

@@ -49,15 +49,8 @@ func fill(ts *testscript.TestScript, text string, pairs []string) string {
 
 func run(ts *testscript.TestScript, script string, mustFail bool) {
 	output := ""
-	if transcript := script; strings.HasPrefix(transcript, "$ ") {
-		script = ""
-		for line := range strings.Lines(transcript) {
-			if command, ok := strings.CutPrefix(line, "$ "); ok {
-				script += command
-			} else {
-				output += line
-			}
-		}
+	if command, isTranscript := strings.CutPrefix(script, "$ "); isTranscript {
+		script, output, _ = strings.Cut(command, "\n")
 	}
 	switch err := ts.Exec("sh", "-ec", script); {
 	case err != nil && !mustFail:

@@ -72,7 +72,7 @@ func (c *contents) screen(ctx context.Context, mirror git.Repo, id, commit strin
 func unfitChanges(ctx context.Context, mirror git.Repo, commit string) (files []string, undo string, err error) {
 	changed := func(options ...string) ([]string, error) {
 		out, err := mirror.Run(ctx, slices.Concat([]string{"diff-tree", "-r", "-z", "--no-renames", "--diff-filter=d"}, options, []string{commit + "^", commit})...)
-		return strings.FieldsFunc(out, func(r rune) bool { return r == 0 }), err
+		return git.Fields(out), err
 	}
 	// Each change is ":OLDMODE NEWMODE OLDID NEWID STATUS", and then its path.
 	changes, err := changed()

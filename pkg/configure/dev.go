@@ -80,10 +80,8 @@ func (r Repo) GitDir(ctx context.Context) (string, error) {
 func (r Repo) Uncommitted(ctx context.Context, paths ...string) ([]string, error) {
 	out, err := r.Run(ctx, append([]string{"status", "--porcelain", "-z", "--no-renames", "--untracked-files=all", "--"}, paths...)...)
 	var changed []string
-	for row := range strings.SplitSeq(out, "\x00") {
-		if len(row) > len("XY ") {
-			changed = append(changed, row[len("XY "):])
-		}
+	for _, row := range git.Fields(out) {
+		changed = append(changed, row[len("XY "):])
 	}
 	return changed, err
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"gitrig/pkg/environment"
+	"gitrig/pkg/git"
 	"gitrig/pkg/rig"
 	"gitrig/pkg/seat"
 )
@@ -49,10 +50,8 @@ func (c *Candidate) describe(ctx context.Context) error {
 		return err
 	}
 	words := map[string]string{"A": "added", "M": "changed", "T": "changed", "D": "removed"}
-	for pair := range slices.Chunk(strings.Split(diff, "\x00"), 2) {
-		if len(pair) == 2 {
-			c.Files = append(c.Files, FileChange{Path: pair[1], Change: words[pair[0]]})
-		}
+	for pair := range slices.Chunk(git.Fields(diff), 2) {
+		c.Files = append(c.Files, FileChange{Path: pair[1], Change: words[pair[0]]})
 	}
 	live, _ := rig.Read(c.liveDir)
 	note := func(name string, changes ...string) {

@@ -14,6 +14,7 @@ import (
 
 	"gitrig/pkg/cluster"
 	"gitrig/pkg/files"
+	"gitrig/pkg/git"
 	"gitrig/pkg/home"
 	"gitrig/pkg/ledger"
 	"gitrig/pkg/rig"
@@ -96,7 +97,7 @@ func unsavable(ctx context.Context, clone seat.Clone) (string, error) {
 	}
 	// A row is "TAG MODE ID STAGE\tPATH", or "? PATH" for what is untracked, where only a repository ends in a slash.
 	listing, err := clone.Run(ctx, "ls-files", "-z", "-v", "--stage", "--others", "--exclude-standard")
-	for row := range strings.FieldsFuncSeq(listing, func(r rune) bool { return r == 0 }) {
+	for _, row := range git.Fields(listing) {
 		tag, entry, _ := strings.Cut(row, " ")
 		_, path, _ := strings.Cut(entry, "\t")
 		switch {

@@ -35,6 +35,3 @@ func Host(h home.Rig) foreman.Host {
 func MayGate(h home.Rig, limits rig.Limits, running int) foreman.Decision {
 	return foreman.MayGate(limits, Host(h), running)
 }
-
-// DiskFull reports whether a command that has just failed may have failed for want of space, whatever the limits say.
-func DiskFull(h home.Rig) bool { return files.DiskFull(h.State()) }

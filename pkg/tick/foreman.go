@@ -68,7 +68,7 @@ func (p *pass) weigh() error {
 	for _, s := range p.occupants() {
 		meter := books.Meter(s.name)
 		if s.Launch == nil || s.Launch.Over {
-			meter.Ended(s.Crashes.Count > 0)
+			meter.Ended(s.Crashes.Count > 0 && !files.DiskFull(p.home.Dir))
 		}
 		if s.relaunch || s.Pending != "" {
 			meter.Dropped = nil // the operator has done something about the seat

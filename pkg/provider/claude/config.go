@@ -127,6 +127,7 @@ func (c config) settings(launch provider.Launch) object {
 		"statusLine":                        call,
 		"disableAllHooks":                   false,
 		"permissions":                       permissions(launch),
+		"sandbox":                           ownSandbox(launch),
 		"skipDangerousModePermissionPrompt": true,
 		"crossSessionInbound":               "accept",
 		// Without these it adds a URL handler to the user's desktop, and animates a screen that no one sees.
@@ -138,6 +139,15 @@ func (c config) settings(launch provider.Launch) object {
 		"awaySummaryEnabled":       false,
 		"idleCompaction":           false,
 	}
+}
+
+// ownSandbox amends Claude Code's own sandbox, which a project may turn on. In it STATE is read-only and the clone
+// has files that git cannot add. In an environment it may be unable to start, and is not needed.
+func ownSandbox(launch provider.Launch) object {
+	if launch.Confined {
+		return object{"enabled": false}
+	}
+	return object{"excludedCommands": []string{"gitrig *", "git *"}}
 }
 
 func (c config) hookSocket() string { return c.path("hook.sock") }

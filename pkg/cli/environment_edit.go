@@ -29,6 +29,7 @@ func (e *environmentCLI) createCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		e.noteAbsentProjects(environments, env)
 		e.progress("made a draft with %s networking: try it with `gitrig env run %s -- CMD`, then `gitrig env publish %[2]s`", env.NetworkingMode, env.Argument())
 		return e.show(env, func() { e.say("%s", env.Slug) })
 	})
@@ -51,9 +52,20 @@ func (e *environmentCLI) editCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		e.noteAbsentProjects(environments, env)
 		e.progress("seats get DEV's version with the next `gitrig install`")
 		return e.describe(env)
 	})
+}
+
+// noteAbsentProjects catches a slip in a project's name. It is no error, as the project may be added later.
+func (e *environmentCLI) noteAbsentProjects(environments configure.Environments, env environment.Environment) {
+	dev, err := configure.LoadDev(environments.Home)
+	for _, name := range env.Projects {
+		if err == nil && !slices.Contains(dev.ProjectNames(), name) {
+			e.progress("gitrig.yaml has no project %s yet", name)
+		}
+	}
 }
 
 func environmentFlags(cmd *cobra.Command) {

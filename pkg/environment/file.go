@@ -55,7 +55,7 @@ func read(dir, owner, slug string) (Environment, rig.Faults) {
 	if typed.Owner != owner {
 		doc.At("owner").Faultf("the file is in %s's directory: write %s, or move the file", owner, owner)
 	}
-	if typed.Slug != slug {
+	if !strings.EqualFold(typed.Slug, slug) {
 		doc.At("slug").Faultf("the file's name says %s: write that, or rename the file", slug)
 	}
 	typed.Owner, typed.Slug = owner, slug

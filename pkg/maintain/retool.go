@@ -23,6 +23,7 @@ import (
 	"gitrig/pkg/journal"
 	"gitrig/pkg/ledger"
 	"gitrig/pkg/rig"
+	"gitrig/pkg/seat"
 	"gitrig/pkg/text"
 )
 
@@ -108,6 +109,12 @@ func Retool(ctx context.Context, l *ledger.Ledger, opts RetoolOptions) error {
 			r.candidate.Close()
 		}
 	}()
+	// A stop that was killed has left seats with no tick, which no drain could vouch for.
+	if _, up := control.Wanted(l.Home); !up && slices.ContainsFunc(seat.Recorded(l.Home), func(name string) bool { return seat.Running(l.Home, name) }) {
+		if err := r.stop(ctx); err != nil {
+			return err
+		}
+	}
 	// Whichever step comes first, nothing is touched before the same checks have passed.
 	switch steps[0].Name {
 	case "stop", "apply":

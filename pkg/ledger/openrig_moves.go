@@ -33,22 +33,21 @@ func (r UpdateItem) Apply(c *Change) (Reply, error) {
 	if err != nil {
 		return Reply{}, err
 	}
-	reply := Reply{ID: item.ID}
-	if r.State == item.State && !r.State.Active() || r.Decision != "" && string(item.Resolution) == r.Decision && item.State != openrig.Blocked {
-		return reply, ticket.ErrAlready
-	}
+	reply, noted := Reply{ID: item.ID}, false
 	if r.Note != "" {
-		if _, err := (Note{On: On{ID: t.ID}, Text: r.Note}).Apply(c); err != nil && !errors.Is(err, ticket.ErrAlready) {
+		_, err := Note{On: On{ID: t.ID}, Text: r.Note}.Apply(c)
+		if noted = err == nil; !noted && !errors.Is(err, ticket.ErrAlready) {
 			return reply, err
 		}
 	}
-	if r.State == "" {
+	if r.State == "" || r.State == item.State && !r.State.Active() || r.Decision != "" && string(item.Resolution) == r.Decision && item.State != openrig.Blocked {
 		return reply, nil
 	}
 	othersMay := r.Decision != "" || r.State != openrig.InProgress && r.State != openrig.Done && by.Directs() || r.State == openrig.Canceled && by.Name == item.Source
 	if err := checkActive(item, t, by, othersMay); err != nil {
 		return reply, err
 	}
+	was := item
 	item.Summary, item.Evidence = cmp.Or(openrig.Optional(r.Summary), item.Summary), cmp.Or(openrig.Optional(r.Evidence), item.Evidence)
 	switch {
 	case r.Decision != "":
@@ -56,7 +55,10 @@ func (r UpdateItem) Apply(c *Change) (Reply, error) {
 	case r.State == openrig.Blocked:
 		err = r.block(c, t, &item)
 	case r.State.Active():
-		err = r.take(c, t, &item)
+		// A report of progress names the state that the item is in, and must not be undone as a repeat.
+		if err = r.take(c, t, &item); errors.Is(err, ticket.ErrAlready) && (noted || item.Summary != was.Summary || item.Evidence != was.Evidence) {
+			err = nil
+		}
 	default:
 		err = r.finish(c, t, by, &item)
 	}

@@ -136,7 +136,7 @@ func unsavedClones(ctx context.Context, clones []seat.Clone) []Busy {
 	_ = eachClone(clones, func(i int, clone seat.Clone) error {
 		unsaved, err := clone.Unsaved(ctx)
 		if err != nil {
-			unsaved = "a repository that cannot be read: " + err.Error()
+			unsaved = "a repository that cannot be read, which `gitrig rebuild` moves aside: " + err.Error()
 		}
 		if unsaved != "" {
 			rows[i] = Busy{What: "clone " + clone.Seat.Name + "/" + clone.Mirror.Name, Seat: clone.Seat.Name, Why: "it has " + unsaved}

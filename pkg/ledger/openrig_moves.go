@@ -34,13 +34,16 @@ func (r UpdateItem) Apply(c *Change) (Reply, error) {
 		return Reply{}, err
 	}
 	reply, noted := Reply{ID: item.ID}, false
+	if r.State == item.State && !r.State.Active() || r.Decision != "" && string(item.Resolution) == r.Decision && item.State != openrig.Blocked {
+		return reply, ticket.ErrAlready
+	}
 	if r.Note != "" {
 		_, err := Note{On: On{ID: t.ID}, Text: r.Note}.Apply(c)
 		if noted = err == nil; !noted && !errors.Is(err, ticket.ErrAlready) {
 			return reply, err
 		}
 	}
-	if r.State == "" || r.State == item.State && !r.State.Active() || r.Decision != "" && string(item.Resolution) == r.Decision && item.State != openrig.Blocked {
+	if r.State == "" {
 		return reply, nil
 	}
 	othersMay := r.Decision != "" || r.State != openrig.InProgress && r.State != openrig.Done && by.Directs() || r.State == openrig.Canceled && by.Name == item.Source

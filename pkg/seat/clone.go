@@ -193,7 +193,7 @@ func (c Clone) setUp(ctx context.Context) error {
 func (c Clone) untracked(ctx context.Context) (map[string]bool, error) {
 	out, err := c.Run(ctx, "ls-files", "--others", "--exclude-standard", "--directory", "--no-empty-directory", "-z")
 	paths := map[string]bool{}
-	for path := range strings.FieldsFuncSeq(out, func(r rune) bool { return r == 0 }) {
+	for _, path := range git.Fields(out) {
 		paths[path] = true
 	}
 	return paths, err
@@ -222,7 +222,7 @@ func (c Clone) ignoreRepositories(ctx context.Context) error {
 		return err
 	}
 	var patterns []byte
-	for path := range strings.SplitSeq(out, "\x00") {
+	for _, path := range git.Fields(out) {
 		if strings.HasSuffix(path, "/") {
 			patterns = fmt.Appendf(patterns, "%s\n", git.Pattern(path))
 		}

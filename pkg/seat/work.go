@@ -293,5 +293,5 @@ func (c Clone) RecordSaved(l *ledger.Ledger, refs []string) error {
 // Ignored lists what is in the clone that git ignores, and that Save therefore leaves out.
 func (c Clone) Ignored(ctx context.Context) ([]string, error) {
 	out, err := c.Run(ctx, "ls-files", "--others", "--ignored", "--exclude-standard", "--directory", "--no-empty-directory", "-z")
-	return strings.FieldsFunc(out, func(r rune) bool { return r == 0 }), err
+	return git.Fields(out), err
 }

@@ -127,13 +127,14 @@ func (api *hostedAPI) receive(session, text string) {
 func (api *hostedAPI) reply(session string) {
 	text, reason := api.held[session], "end_turn"
 	delete(api.held, session)
-	if strings.Contains(text, "%exhaust") {
+	switch {
+	case strings.Contains(text, "%exhaust"):
 		reason = "retries_exhausted"
 		api.emit(session, object{"type": "session.error", "error": object{"type": "model_overloaded_error", "message": "The model is overloaded.", "retry_status": object{"type": "exhausted"}}})
-	} else if strings.Contains(text, "%unpaid") {
+	case strings.Contains(text, "%unpaid"):
 		reason = "retries_exhausted"
 		api.emit(session, object{"type": "session.error", "error": object{"type": "billing_error", "message": "The balance is too low."}})
-	} else {
+	default:
 		api.emit(session, says("agent.message", fmt.Sprintf("--answer %d of %s", len(api.history[session]), session)),
 			object{"type": "span.model_request_end", "model_usage": object{"input_tokens": 100, "output_tokens": 20, "cache_read_input_tokens": 5000}})
 	}

@@ -216,7 +216,7 @@ func (t *Tick) store(s *occupant) error {
 
 func (p *pass) describe(s *occupant) (provider.State, string, seat.Cause) {
 	switch {
-	case s.heard && s.chore != "":
+	case s.heard && s.chore != "" && s.Agent.State == provider.Idle: // a runner can report before its launch is booked
 		return provider.Busy, s.chore, seat.Working
 	case s.heard:
 		return p.describeAgent(s)

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"net/http"
 	"slices"
-	"strings"
 
 	"gitrig/pkg/configure"
 	"gitrig/pkg/environment"
@@ -23,8 +22,8 @@ func (s *Server) apiRoutes() map[string]handler {
 	return map[string]handler{
 		"GET /api/environments": s.listEnvironments,
 		"POST /api/environments": withBody(func(r *request, body []byte) error {
-			p, err := s.environmentPatch(body, nil)
-			if err != nil {
+			var p environment.Patch
+			if err := decodeFields(body, &p, nil); err != nil {
 				return err
 			}
 			e, err := s.environments(r).Create(r.Context(), p)
@@ -36,8 +35,9 @@ func (s *Server) apiRoutes() map[string]handler {
 		}),
 		"GET /api/environments/{id}": func(r *request) error { return r.json(s.environments(r).Get(r.ref())) },
 		"PATCH /api/environments/{id}": withBody(func(r *request, body []byte) error {
-			return r.json(s.environments(r).Revise(r.Context(), r.ref(), func(stored environment.Environment) (environment.Patch, error) {
-				return s.environmentPatch(body, &stored)
+			return r.json(s.environments(r).Revise(r.Context(), r.ref(), func(stored environment.Environment) (p environment.Patch, err error) {
+				err = decodeFields(body, &p, stored)
+				return p, err
 			}))
 		}),
 		"DELETE /api/environments/{id}": func(r *request) error {
@@ -70,38 +70,6 @@ func (s *Server) listEnvironments(r *request) error {
 	}
 	listed, err := environment.WithStatus(all, r.URL.Query().Get("status"))
 	return r.json(append([]environment.Environment{}, listed...), err)
-}
-
-// environmentPatch reads a change to an environment, or a new one if stored is nil.
-func (s *Server) environmentPatch(body []byte, stored *environment.Environment) (p environment.Patch, err error) {
-	if err := decodeFields(body, &p, stored); err != nil || p.Projects.Value == nil {
-		return p, err
-	}
-	offered, err := s.offeredProjects(stored)
-	if err != nil {
-		return p, err
-	}
-	for name := range strings.FieldsSeq(strings.Join(*p.Projects.Value, " ")) {
-		if !slices.Contains(offered, name) {
-			return p, fault.Invalid.Errorf("%w", environment.Problems{{
-				Field: "projects", Entry: name, Cause: "the rig has no such project",
-				Suggestion: "add it to " + rig.SettingsFile + " first, or use one of [" + strings.Join(offered, ", ") + "]",
-			}})
-		}
-	}
-	return p, nil
-}
-
-// offeredProjects returns DEV's projects, and any other that an environment lists already. stored may be nil.
-func (s *Server) offeredProjects(stored *environment.Environment) (names []string, err error) {
-	dev, err := configure.LoadDev(s.home)
-	if err == nil {
-		names = dev.ProjectNames()
-	}
-	if stored != nil {
-		names = slices.Concat(names, stored.Projects)
-	}
-	return slices.Compact(slices.Sorted(slices.Values(names))), err
 }
 
 type seatPatch struct {

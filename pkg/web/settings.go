@@ -150,7 +150,10 @@ func (e editor) field(name string) field {
 }
 
 func (s *Server) showEditor(r *request, e editor, trouble error) error {
-	e.AllProjects, _ = s.offeredProjects(&e.Environment) // the lists of Settings show a fault in DEV
+	if dev, err := configure.LoadDev(s.home); err == nil { // the lists of Settings show a fault in DEV
+		e.AllProjects = dev.ProjectNames()
+	}
+	e.AllProjects = slices.Compact(slices.Sorted(slices.Values(slices.Concat(e.AllProjects, e.Projects))))
 	e.problems = environment.ProblemsOf(trouble)
 	switch {
 	case errors.Is(trouble, environment.ErrTaken):

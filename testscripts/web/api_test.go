@@ -128,7 +128,6 @@ func (c client) create(body string) string {
 func TestEveryFieldReachesTheFile(t *testing.T) {
 	t.Parallel()
 	c := newSite(t).serve("127.0.0.1:0").client()
-	c.sh(`cd shop; printf 'projects:\n  shop: {repo: %s, gate: "true"}\n  till: {repo: %s, gate: "true"}\n' "$1" "$1" >gitrig.yaml; git commit -qam Till`, filepath.Join(c.dir, "shop.git"))
 	first := object{
 		"name": "First <one>", "slug": "first", "description": "Two\nlines", "pipPackages": []any{"requests>=2"}, "npmPackages": []any{"left-pad@1"},
 		"networkingMode": "limited", "allowedHosts": []any{"a.example.com"}, "allowedLocal": []any{"127.0.0.1:5432"},
@@ -199,8 +198,8 @@ func TestEachAnswerOfTheAPI(t *testing.T) {
 
 	for body, field := range map[string]string{
 		`{"name": "X", "colour": 1}`: "colour", `{"name": "X", "id": "mine"}`: "id", `{"name": "X", "Name": "Y"}`: "Name", `{"name": "X", "name": "Y"}`: "name",
-		`{"name": "X", "projects": ["shop", "shpo"]}`: "projects", `{"name": "X", "owner": "ada"}`: "owner",
-		`{"name": 7}`: "name", `{"name": null}`: "name", `{"name": "X", "pipPackages": "rich"}`: "pipPackages", `{"name": "X", "status": "live"}`: "status",
+		`{"name": "X", "owner": "ada"}`: "owner",
+		`{"name": 7}`:                   "name", `{"name": null}`: "name", `{"name": "X", "pipPackages": "rich"}`: "pipPackages", `{"name": "X", "status": "live"}`: "status",
 		`{"name": "X", "npmPackages": ["zod; true"]}`: "npmPackages", `{"name": "` + strings.Repeat("x", 121) + `"}`: "name",
 		``: "", `null`: "", `[]`: "", `{"name": "X"} {}`: "", `{"name": `: "", "{\"name\": \"\xff\"}": "", `{"name": ` + strings.Repeat("[", 100_000): "",
 	} {
@@ -279,7 +278,6 @@ func TestEachAnswerOfTheAPI(t *testing.T) {
 func TestAnObjectGoesBackAsItWasRead(t *testing.T) {
 	t.Parallel()
 	c := newSite(t).serve("127.0.0.1:0").client()
-	// The command line can list a project that is yet to come, and the API lets it stay.
 	c.sh("gitrig env create Web --project shop --project later; gitrig env publish web")
 	id := reply{body: c.sh("gitrig env show web --json")}.object()["id"].(string)
 	with := func(from reply, key string, value any) string {

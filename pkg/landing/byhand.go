@@ -72,7 +72,7 @@ func (t Trial) Run(ctx context.Context, h home.Rig, live *rig.Rig) (GateRun, err
 	if err := caller.find(ctx, &job, t.Revision, !t.Actor.IsSeat()); err != nil {
 		return GateRun{}, err
 	}
-	if t.Actor.IsSeat() && !t.Actor.ByOperator && live.Limits.Host {
+	if t.Actor.InSeat() && live.Limits.Host {
 		end, err := awaitTurn(ctx, h, live.Limits, m.Project.GateTimeout, t.Waits)
 		if err != nil {
 			return GateRun{}, err

@@ -9,6 +9,7 @@ import (
 	"gitrig/pkg/fault"
 	"gitrig/pkg/files"
 	"gitrig/pkg/git"
+	"gitrig/pkg/text"
 	"gitrig/pkg/ticket"
 )
 
@@ -86,4 +87,6 @@ func (p *picks) mergeTree(ctx context.Context, config []string, ours, theirs str
 	}
 }
 
-func conflictsIn(paths []string) string { return "there are conflicts in " + listed(paths) + "." }
+func conflictsIn(paths []string) string {
+	return "there are conflicts in " + text.Line(text.Some(paths)) + "."
+}

@@ -157,13 +157,3 @@ func (r *round) conflict(failed car) error {
 func (r *round) park(seen ticket.Summary, kind ticket.ParkingKind, reason string) error {
 	return r.move(seen, func(c *ledger.Change, t *ticket.Ticket) error { return c.Park(t, kind, reason) })
 }
-
-// listed names the first few of some paths.
-func listed(paths []string) string {
-	const named = 5
-	list := text.Line(strings.Join(paths[:min(len(paths), named)], ", "))
-	if len(paths) > named {
-		list += fmt.Sprintf(" and %d more", len(paths)-named)
-	}
-	return list
-}

@@ -80,7 +80,7 @@ func (a Activity) Doing() string {
 		return "pushing " + text.Count(len(a.Pushing), "ticket")
 	case len(a.Gates) > 0:
 		run := a.Gates[len(a.Gates)-1]
-		return fmt.Sprintf("the gate is running on %s at %s (%s)", cmp.Or(listed(run.Tickets), "the target itself"), git.Short(run.Commit), run.Log)
+		return fmt.Sprintf("the gate is running on %s at %s (%s)", cmp.Or(text.Some(run.Tickets), "the target itself"), git.Short(run.Commit), run.Log)
 	}
 	return a.Waiting
 }

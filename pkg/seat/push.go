@@ -80,7 +80,7 @@ func PushWork(ctx context.Context, l *ledger.Ledger, actor ledger.Actor, t ticke
 		return "", err
 	}
 	repo := git.Repo{Dir: dir, Env: []string{"GIT_CEILING_DIRECTORIES="}}
-	if actor.IsSeat() && !actor.ByOperator {
+	if actor.InSeat() {
 		repo = git.At(l.Home.Clone(actor.Name, m.Name))
 	}
 	if actor.ByOperator {
@@ -100,7 +100,7 @@ func PushWork(ctx context.Context, l *ledger.Ledger, actor ledger.Actor, t ticke
 		return "", err
 	}
 	branch := "refs/heads/" + t.Branch()
-	if actor.IsSeat() && !actor.ByOperator {
+	if actor.InSeat() {
 		// A real push runs the project's own pre-push hook, and finds the door if there is one.
 		return commit, repo.Do(ctx, "push", "--quiet", "--force", "--no-follow-tags", "--no-signed", "--recurse-submodules=no", "origin", commit+":"+branch)
 	}

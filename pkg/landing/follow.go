@@ -20,11 +20,27 @@ import (
 // askEvery bounds the rate of a project's questions to its forge, whose allowance is also the operator's.
 const askEvery = 2 * time.Second
 
+// mergeLag is how long a forge is given, after it has moved the target, to say that it has merged.
+const mergeLag = time.Minute
+
 // sighting is the forge's last word on a pull request.
 type sighting struct {
 	at time.Time
-	// moot is set if the gate has nothing to say of it: its last commit is not the rig's, or it changes nothing.
+	// moot is set if it is not to be gated: its last commit is not the rig's, or the forge may just have merged it.
 	moot bool
+	// emptySince is when it was first seen to change nothing, if it still does.
+	emptySince time.Time
+}
+
+// reason says what a ticket with an open pull request waits for.
+func (s sighting) reason(p pull) string {
+	switch {
+	case !s.emptySince.IsZero():
+		return "the target already has its whole change, so its pull request is about to be closed: " + p.URL
+	case p.Withdrawn != "" && !s.moot:
+		return "its pull request is open, and is to be gated again as the target has moved: " + p.URL
+	}
+	return "its pull request is open, until someone merges it: " + p.URL
 }
 
 // followPulls asks the forge about the pull requests that are due, and takes the published tickets out of the round's
@@ -45,10 +61,7 @@ func (r *round) followPulls(ctx context.Context) (rest, error) {
 			r.sightings[p.Ticket] = &sighting{}
 		}
 		seen := r.sightings[p.Ticket]
-		reason := "its pull request is open, until someone merges it: " + p.URL
-		if p.Withdrawn != "" && !seen.moot {
-			reason = "its pull request is open, and is to be gated again as the target has moved: " + p.URL
-		}
+		var lost string
 		// It is gated only in a round that has seen it still open, so that it is never stacked on its own merge.
 		regate := vacancy && p.Withdrawn == forge.Pending && len(t.Waiting) == 0 && (r.standing.Red == nil || r.standing.Red.admits(t.Summary))
 		if clock.Now().Sub(clock.Past(seen.at)) >= interval || t.State.Ended() || !seen.moot && (regate || r.doubt(p, t.Summary) != p.Withdrawn) {
@@ -56,8 +69,8 @@ func (r *round) followPulls(ctx context.Context) (rest, error) {
 			case fault.Is(err, fault.NotFound) && t.State.Ended():
 				return goOn, r.update(r.forget(p))
 			case fault.Is(err, fault.NotFound): // which holds up this ticket alone
-				reason, regate = text.Line(err.Error()), false
-				r.trouble = fmt.Sprintf("ticket %s: %s", t.ID, reason)
+				lost, regate = text.Line(err.Error()), false
+				r.trouble = fmt.Sprintf("ticket %s: %s", t.ID, lost)
 			case changed || err != nil:
 				return goOn, err
 			}
@@ -67,7 +80,7 @@ func (r *round) followPulls(ctx context.Context) (rest, error) {
 		}
 		next = min(next, interval)
 		if p.carries(t.Summary) && t.State == ticket.Landing {
-			r.activity.Waits[t.ID] = reason
+			r.activity.Waits[t.ID] = cmp.Or(lost, seen.reason(p))
 			r.queue = slices.DeleteFunc(r.queue, func(queued ticket.Summary) bool { return queued.ID == t.ID })
 			if regate && !seen.moot {
 				r.queue, vacancy = append(r.queue, t.Summary), false
@@ -123,6 +136,7 @@ func (r *round) followPull(ctx context.Context, p pull, t *ticket.Ticket, seen *
 		}
 		return true, r.update(forget)
 	}
+	emptySince := cmp.Or(seen.emptySince, clock.Now())
 	*seen = sighting{at: clock.Now(), moot: now.Head != p.Receipt.Tip()}
 	switch doubt := r.doubt(p, t.Summary); {
 	case seen.moot:
@@ -132,11 +146,12 @@ func (r *round) followPull(ctx context.Context, p pull, t *ticket.Ticket, seen *
 	case doubt != forge.Pending || len(t.Waiting) > 0:
 		return false, nil
 	}
-	return r.tryMerge(ctx, t, seen)
+	return r.tryMerge(ctx, t, seen, emptySince)
 }
 
 // tryMerge sends a ticket back that conflicts with the moved target, which need not wait for its turn at the gate.
-func (r *round) tryMerge(ctx context.Context, t *ticket.Ticket, seen *sighting) (changed bool, err error) {
+// One that changes nothing is left alone for mergeLag from emptySince. Then it is stacked, which finds it landed.
+func (r *round) tryMerge(ctx context.Context, t *ticket.Ticket, seen *sighting, emptySince time.Time) (changed bool, err error) {
 	picker := r.picks.on(r.mirror, r.live.Dir)
 	base, err := picker.point(ctx, r.target.Tip)
 	if err != nil {
@@ -147,8 +162,10 @@ func (r *round) tryMerge(ctx context.Context, t *ticket.Ticket, seen *sighting) 
 		return false, err
 	}
 	tree, conflicts, err := picker.merge(ctx, against, t.Commit)
-	// A forge moves the target a moment before it says that it has merged.
-	if seen.moot = tree == base.tree; len(conflicts) == 0 {
+	if tree == base.tree {
+		seen.emptySince, seen.moot = emptySince, clock.Now().Sub(clock.Past(emptySince)) < mergeLag
+	}
+	if len(conflicts) == 0 {
 		return false, err
 	}
 	return true, r.conflict(car{ticket: t.Summary, pick: pick{conflict: conflictsIn(conflicts), contested: conflicts}})

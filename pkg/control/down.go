@@ -35,14 +35,15 @@ func Down(ctx context.Context, h home.Rig) error {
 	}
 	// A tick may start a keeper just as the first is being stopped.
 	err := errors.Join(files.Sync(h.Private()), stop(h, KeeperCommand), stop(h, TickCommand), stop(h, KeeperCommand), cluster.Down(ctx, h), stopSeats(ctx, h))
-	if landing.Sweep(h); err != nil || !wasUp {
+	if landing.Sweep(h); !wasUp {
 		return err
 	}
-	l, err := ledger.Open(h, nil)
-	if err != nil {
-		return err
+	// The rig is down whatever was left over, and a second `down` would not journal it.
+	l, unreadable := ledger.Open(h, nil)
+	if unreadable != nil {
+		return errors.Join(err, unreadable)
 	}
-	return logEvent(l, journal.RigDown)
+	return errors.Join(err, logEvent(l, journal.RigDown))
 }
 
 // stop ends the process that runs a background command. Its lock, not its record, proves that it has gone.
@@ -75,15 +76,12 @@ func stopSeats(ctx context.Context, h home.Rig) error {
 			everyone.Roots, everyone.Marks = append(everyone.Roots, launch.Runner), append(everyone.Marks, launch.Mark)
 		}
 	}
-	survivors := everyone.End(proc.Grace)
+	survivors := proc.Survived(everyone.End(proc.Grace))
 	panes, err := seat.HostOf(h)
 	if err != nil {
-		return err
+		return errors.Join(survivors, err)
 	}
-	errs := []error{panes.Close(ctx)}
-	for _, survivor := range survivors {
-		errs = append(errs, fmt.Errorf("process %d, which a seat started, could not be ended", survivor.PID))
-	}
+	errs := []error{survivors, panes.Close(ctx)}
 	for name, record := range records {
 		if record.State == provider.Stopped && record.Launch == nil {
 			continue

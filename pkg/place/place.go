@@ -4,7 +4,6 @@ package place
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"os"
 	"os/exec"
@@ -101,9 +100,6 @@ func (l Local) Prepare(ctx context.Context, live *rig.Rig, row rig.Seat, t *tick
 }
 
 // End implements Place.
-func (Local) End(_ context.Context, launch seat.Launch, grace time.Duration) (err error) {
-	for _, survivor := range launch.Family().End(grace) {
-		err = errors.Join(err, fmt.Errorf("process %d could not be ended", survivor.PID))
-	}
-	return err
+func (Local) End(_ context.Context, launch seat.Launch, grace time.Duration) error {
+	return proc.Survived(launch.Family().End(grace))
 }

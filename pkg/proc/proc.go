@@ -4,6 +4,8 @@ package proc
 import (
 	"context"
 	"crypto/rand"
+	"errors"
+	"fmt"
 	"os"
 	"os/exec"
 	"slices"
@@ -119,6 +121,14 @@ func (f Family) End(grace time.Duration) (survivors []ID) {
 		signal, grace = syscall.SIGKILL, time.Second
 	}
 	return f.Members()
+}
+
+// Survived returns an error that lists the survivors of [Family.End], or nil if there are none.
+func Survived(survivors []ID) (err error) {
+	for _, survivor := range survivors {
+		err = errors.Join(err, fmt.Errorf("process %[1]d, which a seat started, could not be ended and is left to you: `ps -f -p %[1]d` shows what and whose it is", survivor.PID))
+	}
+	return err
 }
 
 // Grace is how long a process gets to stop by itself.

@@ -5,6 +5,7 @@ package nomad
 import (
 	"cmp"
 	"context"
+	"crypto/tls"
 	"encoding/base64"
 	"errors"
 	"fmt"
@@ -38,12 +39,30 @@ func New(address string) (Client, error) {
 	if config.Address = os.ExpandEnv(address); config.Address == "" {
 		return Client{}, fault.Invalid.Errorf("the address of Nomad comes from %s, which is not set: export it, or set nomad.address in gitrig.yaml", address)
 	}
-	client, err := api.NewClient(config)
+	client, err := connect(config)
 	if err != nil {
 		return Client{}, fault.Invalid.Errorf("the settings for Nomad at %s cannot be used: %w; check the NOMAD_ variables", address, err)
 	}
 	clients.Store(address, Client{api: client})
 	return Client{api: client}, nil
+}
+
+// connections stays under the 100 that a server allows one caller by default.
+const connections = 32
+
+// connect keeps each connection that it opens. Nomad's own client keeps one for each core, so that a crowd of
+// seats would shake hands for nearly every request, and a busy server would cut them off.
+func connect(config *api.Config) (*api.Client, error) {
+	if !strings.HasPrefix(config.Address, "unix:") {
+		config.HttpClient = &http.Client{Transport: &http.Transport{
+			MaxConnsPerHost: connections, MaxIdleConnsPerHost: connections, IdleConnTimeout: time.Minute,
+			Proxy: http.ProxyFromEnvironment, TLSClientConfig: &tls.Config{}, TLSHandshakeTimeout: requestPatience,
+		}}
+		if err := api.ConfigureTLS(config.HttpClient, config.TLSConfig); err != nil {
+			return nil, err
+		}
+	}
+	return api.NewClient(config)
 }
 
 // Job is one command for a node to run.

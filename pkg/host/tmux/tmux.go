@@ -51,8 +51,9 @@ func (s server) Start(ctx context.Context, spec host.Spec) (host.Pane, error) {
 	if err := checkSpec(spec); err != nil {
 		return host.Pane{}, err
 	}
-	shell := "/bin/sh"
-	session := []string{"-d", "-x", "160", "-y", "50", "-P", "-F", paneFormat, "-n", literal(spec.Name), "-c", literal(spec.Dir)}
+	// Which pane is current after a detached new-session differs between versions, so the new one is found by a name.
+	shell, sessionName := "/bin/sh", rand.Text()
+	session := []string{"-d", "-s", sessionName, "-x", "160", "-y", "50", "-P", "-F", paneFormat, "-n", literal(spec.Name), "-c", literal(spec.Dir)}
 	for _, variable := range spec.Env {
 		session = append(session, "-e", variable)
 		// tmux overwrites SHELL with its default-shell, and refuses one that it cannot run.
@@ -65,7 +66,7 @@ func (s server) Start(ctx context.Context, spec host.Spec) (host.Pane, error) {
 	// tmux would give a command of one word to a shell to split, and says nothing of one that it cannot find.
 	session = append(append(session, "--", "/bin/sh", "-c", `exec "$@"`, "gitrig"), spec.Command...)
 	script := options + "set -g default-shell" + quote(shell) + " ; new-session" + quote(session...) +
-		" ; set -p" + quote("--", nameOption, spec.Name) + "\n"
+		" ; set -p" + quote("-t", "="+sessionName+":", "--", nameOption, spec.Name) + "\n"
 	out, err := s.run(ctx, script, "start-server", ";", "source-file", "-")
 	if err != nil {
 		return host.Pane{}, fmt.Errorf("starting %s: %w", spec.Name, err)

@@ -4,7 +4,7 @@ GO_BUILD = go build -trimpath -ldflags '-s -w'
 # Each package of scripts runs many at once already. RAPID_SEED makes the property tests repeatable.
 GO_TEST = GITRIG_TEST_BINARY="$$PWD/bin/gitrig" RAPID_SEED=$${RAPID_SEED:-1} go test -trimpath -vet=off -count=1
 
-.PHONY: build tmux demo test tools test-real race fuzz lint peers bench soak docs install dist
+.PHONY: build tmux demo test tools test-real test-versions race fuzz lint peers bench soak docs install dist
 
 # Linux maps the linker's own output in 2 MB pieces, which adds 6 MB to each run. A copy is mapped page by page.
 build:
@@ -26,6 +26,10 @@ tools:
 
 test-real: tmux tools build
 	$(GO_TEST) -tags real -p 1 -timeout 30m $$(scripts/packages-with real)
+
+# The default tests again, on the oldest git and tmux that gitrig takes and on the newest.
+test-versions: tools build
+	for versions in oldest newest; do PATH="$$PWD/.tools/$$versions:$$PATH" $(GO_TEST) $${PACKAGES:-./...} || exit; done
 
 lint:
 	scripts/tools lint

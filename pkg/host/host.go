@@ -42,7 +42,7 @@ type Pane struct {
 	Name     string
 	PID      int
 	Dead     bool
-	ExitCode int  // 128 plus the signal, if one ended it
+	ExitCode int  // 128 plus the signal, if one ended it; -1 if the host cannot tell
 	Attached bool // a person is looking at it
 }
 

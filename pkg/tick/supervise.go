@@ -154,6 +154,9 @@ func (p *pass) mourn(s *occupant) {
 const mourning = "what it left is being ended"
 
 func (t *Tick) lastWords(panes host.Host, pane host.Pane, reason string) string {
+	if pane.ExitCode < 0 {
+		reason = cmp.Or(reason, "it was killed")
+	}
 	reason = cmp.Or(reason, fmt.Sprintf("it exited with status %d", pane.ExitCode))
 	screen, _ := panes.Screen(t.ctx, pane.ID, 50)
 	if words := screen.LastWords(4); words != "" {

@@ -148,7 +148,7 @@ func TestHost(t *testing.T) {
 	must(t, control.Pin(h, harness.Binary(t)))
 	_, err = cluster.Listen(t.Context(), &ledger.Ledger{Home: h}, c.door())
 	must(t, err)
-	hosttest.Run(t, func(t *testing.T) host.Host {
+	hosttest.Run(t, 137, func(t *testing.T) host.Host {
 		panes, err := cluster.HostOf(h, rig.Nomad{Address: c.address(), Door: c.door(), Datacenters: []string{"*"}, Binary: "gitrig", CPU: 10, Memory: 10})
 		must(t, err)
 		return panes

@@ -17,7 +17,8 @@ import (
 )
 
 // Run tests the hosts that open makes. Each must be new, empty, and able to see this machine's files.
-func Run(t *testing.T, open func(*testing.T) host.Host) {
+// killed is the exit code that they report after SIGKILL.
+func Run(t *testing.T, killed int, open func(*testing.T) host.Host) {
 	t.Setenv("HOSTTEST_STRAY", "leaked")
 	for name, test := range map[string]func(fixture){
 		"an unused host is empty":             unused,
@@ -29,7 +30,7 @@ func Run(t *testing.T, open func(*testing.T) host.Host) {
 		"a closed host can be started afresh": reopen,
 	} {
 		t.Run(name, func(t *testing.T) {
-			f := fixture{T: t, host: open(t), dir: t.TempDir()}
+			f := fixture{T: t, host: open(t), dir: t.TempDir(), killed: killed}
 			t.Cleanup(func() { f.must(f.host.Close(context.Background())) })
 			test(f)
 		})
@@ -38,8 +39,9 @@ func Run(t *testing.T, open func(*testing.T) host.Host) {
 
 type fixture struct {
 	*testing.T
-	host host.Host
-	dir  string
+	host   host.Host
+	dir    string
+	killed int
 }
 
 func (f fixture) must(err error) {
@@ -139,7 +141,7 @@ func deadPanes(f fixture) {
 	f.awaitText(failed.ID, "100")
 	f.must(f.host.Paste(f.Context(), failed.ID, "go"))
 	f.awaitExit(failed.ID, 7)
-	f.awaitExit(killed.ID, 137)
+	f.awaitExit(killed.ID, f.killed)
 	f.awaitText(failed.ID, "last words")
 	if f.host.Paste(f.Context(), failed.ID, "anyone there?") == nil {
 		f.Error("a paste into a dead pane succeeded")

@@ -34,7 +34,13 @@ func must(t *testing.T, err error) {
 	}
 }
 
-func TestContract(t *testing.T) { hosttest.Run(t, open) }
+func TestContract(t *testing.T) {
+	killed := 137
+	if version, _ := tmux.Version(t.Context()); strings.HasPrefix(version, "3.2") {
+		killed = -1 // it does not tell the signal
+	}
+	hosttest.Run(t, killed, open)
+}
 
 func TestOnlyIDsAddressPanes(t *testing.T) {
 	h := open(t)

@@ -86,6 +86,8 @@ func (r Repo) Command(ctx context.Context, args ...string) (*exec.Cmd, error) {
 		return slices.Contains(redirecting, name)
 	})
 	cmd.Env = append(cmd.Env, "GIT_TERMINAL_PROMPT=0", "GIT_OPTIONAL_LOCKS=0", "LC_ALL=C",
+		// The rig syncs, unlocks and looks for refs as files, whichever format the user prefers for their own repositories.
+		"GIT_DEFAULT_REF_FORMAT=files",
 		"GIT_CEILING_DIRECTORIES="+filepath.Dir(r.Dir))
 	cmd.Env = append(cmd.Env, r.Env...)
 	// On SIGTERM git removes its lock files.

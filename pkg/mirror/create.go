@@ -57,9 +57,7 @@ func (m Mirror) create(ctx context.Context) error {
 	if err := os.RemoveAll(draft.Dir); err != nil {
 		return err
 	}
-	// Refs are synced and unlocked as files, whichever format the user prefers for their own repositories.
-	mirrors := git.Repo{Dir: m.home.Mirrors(), Env: []string{"GIT_DEFAULT_REF_FORMAT=files"}}
-	if err := mirrors.Do(ctx, "init", "--quiet", "--bare", "--template=", "--object-format="+format, "--initial-branch="+target.Branch, draft.Dir); err != nil {
+	if err := git.At(m.home.Mirrors()).Do(ctx, "init", "--quiet", "--bare", "--template=", "--object-format="+format, "--initial-branch="+target.Branch, draft.Dir); err != nil {
 		return err
 	}
 	initial, err := os.ReadFile(filepath.Join(draft.Dir, "config"))

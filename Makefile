@@ -6,7 +6,7 @@ GO_TEST = GITRIG_TEST_BINARY="$$PWD/bin/gitrig" RAPID_SEED=$${RAPID_SEED:-1} go 
 
 .PHONY: build tmux demo test tools test-real test-versions race fuzz lint peers bench soak docs install dist
 
-# Linux maps the linker's own output in 2 MB pieces, which adds 6 MB to each run. A copy is mapped page by page.
+# Linux maps the linker's own output in 2 MB pieces, which adds megabytes to each run. A copy is mapped page by page.
 build:
 	$(GO_BUILD) -o bin/.linked ./cmd/gitrig
 	cp bin/.linked bin/.copy.$$$$ && mv bin/.copy.$$$$ bin/gitrig

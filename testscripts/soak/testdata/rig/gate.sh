@@ -3,4 +3,4 @@ tree=$(git rev-parse 'HEAD^{tree}')
 sleep 0.05 # long enough to be killed in
 ! grep -rq '^broken' --include='own-*' . || exit 1
 changes=$(git status --porcelain)
-[ -n "$changes" ] || echo "passed $tree" >>"$(dirname "$0")/log"
+[ -n "$changes" ] || echo "passed $tree" >>"${0%/*}/log"

@@ -1,7 +1,7 @@
 # Every seat of the storm. Like an agent it picks up its own half-done work, but it never repairs its clone.
 # The log is off the rig's disk, and gets a line when gitrig has acknowledged something.
 set -e
-log() { echo "$*" >>"$(dirname "$0")/log"; }
+log() { echo "$*" >>"${0%/*}/log"; }
 id=$GITRIG_TICKET message=$(cat)
 job=${message%%"
 "*}

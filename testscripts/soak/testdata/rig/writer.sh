@@ -1,5 +1,5 @@
 # The operator at work: writer.sh NUMBER SEAT [KIND-OF-TICKET PROJECT]
-log() { echo "$*" >>"$(dirname "$0")/log"; }
+log() { echo "$*" >>"${0%/*}/log"; }
 if [ -n "$3" ] && id=$(gitrig ticket new "$3 $1" --project "$4"); then
 	log filed "$id"
 	gitrig ticket note "$id" "note-$1" && log noted "$id" "note-$1"

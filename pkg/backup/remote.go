@@ -92,7 +92,7 @@ func locate(what, address string) (string, error) {
 func list(ctx context.Context, from git.Repo, remote string) (refs, error) {
 	listing, err := from.Run(ctx, "ls-remote", "--heads", "--", remote, refRoot+"*")
 	if err != nil {
-		return nil, fmt.Errorf("cannot read %s: check that it is a git repository and that you have access (`git init --bare DIR` makes one): %w", remote, err)
+		return nil, fmt.Errorf("cannot read %s: check that it is a git repository and that you have access (`git init --bare --object-format=sha1 DIR` makes one): %w", remote, err)
 	}
 	return parseRefs(listing, refRoot), nil
 }

@@ -101,7 +101,7 @@ func Failure(l *ledger.Ledger) string {
 	if err != nil {
 		return ""
 	}
-	standing, _, _ := ledger.Get[notice.Notice](view, failureOf(l).Path())
+	standing, _, _ := view.Notice(failureOf(l))
 	return standing.Text
 }
 

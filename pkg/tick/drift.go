@@ -6,7 +6,6 @@ import (
 
 	"gitrig/pkg/files"
 	"gitrig/pkg/journal"
-	"gitrig/pkg/ledger"
 	"gitrig/pkg/provider"
 	"gitrig/pkg/rig"
 	"gitrig/pkg/seat"
@@ -89,8 +88,5 @@ func (p *pass) drift() (err error) {
 }
 
 func (p *pass) logDrift(s *occupant, what string) {
-	p.write(func(c *ledger.Change) error {
-		c.Log(journal.Entry{Kind: journal.SeatDrifted, Seat: s.name, Text: what})
-		return nil
-	})
+	p.note(journal.Entry{Kind: journal.SeatDrifted, Seat: s.name, Text: what})
 }

@@ -94,17 +94,30 @@ func (d *drive) sync(path string) {
 	}
 }
 
+// luck is the chance that an unsynced write to a path has survived.
+type luck func(path string) float64
+
+func evenly(chance float64) luck { return func(string) float64 { return chance } }
+
+// onlyTheBranch is the worst order for writes to arrive in: the branch names a commit of which nothing else came.
+func onlyTheBranch(path string) float64 {
+	if strings.HasSuffix(path, Branch) {
+		return 1
+	}
+	return 0
+}
+
 // cut writes to target what might be found of the directory n, now at path, when the power returns.
-// luck is the chance that an unsynced write has survived.
-func (d *drive) cut(n *node, path, target string, luck float64) {
+func (d *drive) cut(n *node, path, target string, luck luck) {
 	check(d.t, os.MkdirAll(target, 0o700))
 	now, found := d.list(path), map[string]*node{}
 	maps.Copy(found, n.entries)
 	names := slices.Concat(slices.Collect(maps.Keys(now)), slices.Collect(maps.Keys(found)))
 	slices.Sort(names)
 	for _, name := range slices.Compact(names) {
+		chance := luck(filepath.Join(path, name))
 		// Like git, the store relies on a directory's changes arriving in order: new packs before old ones go.
-		if d.rng.Float64() < luck && (now[name] != nil || filepath.Base(path) != "pack") {
+		if d.rng.Float64() < chance && (now[name] != nil || filepath.Base(path) != "pack") {
 			found[name] = now[name]
 		}
 		switch entry := found[name]; {
@@ -112,51 +125,93 @@ func (d *drive) cut(n *node, path, target string, luck float64) {
 		case entry.info.IsDir():
 			d.cut(entry, filepath.Join(path, name), filepath.Join(target, name), luck)
 		default:
-			check(d.t, os.WriteFile(filepath.Join(target, name), d.torn(entry, luck), 0o600))
+			check(d.t, os.WriteFile(filepath.Join(target, name), d.torn(entry, chance), 0o600))
 		}
 	}
 }
 
-func (d *drive) torn(n *node, luck float64) []byte {
+func (d *drive) torn(n *node, chance float64) []byte {
 	const sector = 512
 	now, content := n.now(), bytes.Clone(n.content)
-	if d.rng.Float64() < luck {
+	if d.rng.Float64() < chance {
 		content = append(content, make([]byte, max(0, len(now)-len(content)))...)
 	}
 	for at := 0; at < min(len(now), len(content)); at += sector {
-		if d.rng.Float64() < luck {
+		if d.rng.Float64() < chance {
 			copy(content[at:], now[at:min(at+sector, len(now))])
 		}
 	}
 	return content
 }
 
-// survive makes random changes, cuts the power at random syncs and at the end, and returns the first loss.
-func survive(t *testing.T, seed uint64, ignores string) (loss error) {
-	d, top := newDrive(t, seed), t.TempDir()
-	d.ignores = ignores
-	f := create(t, filepath.Join(top, "state"))
-	inFlight := f.model
-	cut := func() {
-		hook := flush
-		flush = func(*os.File, func(*os.File) error) error { return nil }
-		defer func() { flush = hook }()
-		after := t.TempDir()
-		d.cut(d.node(top), top, after, []float64{0, 0.5, 0.9}[d.rng.IntN(3)])
-		if loss == nil {
-			loss = holdsEither(t, filepath.Join(after, "state"), f.model, inFlight)
-		}
+// outage is a store on a drive whose power can be cut. It keeps the first loss.
+type outage struct {
+	*fixture
+	drive    *drive
+	top      string
+	inFlight map[string]string
+	loss     error
+}
+
+func newOutage(t *testing.T, seed uint64, ignores string) *outage {
+	o := &outage{drive: newDrive(t, seed), top: t.TempDir()}
+	o.drive.ignores = ignores
+	o.fixture = create(t, filepath.Join(o.top, "state"))
+	o.inFlight = o.model
+	return o
+}
+
+func (o *outage) write(writes map[string]string) {
+	o.inFlight = maps.Clone(o.model)
+	stage(&Tx{}, o.inFlight, writes)
+	check(o.t, o.try(writes))
+}
+
+// cut checks a copy of what a power cut would leave now. The store itself goes on.
+func (o *outage) cut(luck luck) {
+	if o.loss != nil {
+		return
 	}
-	d.onSync = func() {
-		if d.rng.IntN(8) == 0 {
+	hook := flush
+	flush = func(*os.File, func(*os.File) error) error { return nil }
+	defer func() { flush = hook }()
+	after := o.drive.t.TempDir()
+	o.drive.cut(o.drive.node(o.top), o.top, after, luck)
+	o.loss = holdsEither(o.drive.t, filepath.Join(after, "state"), o.model, o.inFlight)
+}
+
+// worstCuts takes each path by which a write reaches the disk, cuts the power in both of the worst ways at every
+// sync, and returns the first loss. Nothing in it is left to chance.
+func worstCuts(t *testing.T, ignores string) error {
+	o := newOutage(t, 0, ignores)
+	o.drive.onSync = func() {
+		o.cut(evenly(0))
+		o.cut(onlyTheBranch)
+	}
+	o.write(map[string]string{"t/1/x": "k1 logged"})
+	check(t, o.Pack(t.Context()))
+	o.write(map[string]string{"t/2/x": "k2 first in a new log"})
+	o.write(many(maxLooseObjects))
+	o.drive.onSync()
+	return o.loss
+}
+
+// randomCuts makes random changes, cuts the power at random syncs and at the end, and returns the first loss.
+func randomCuts(t *testing.T, seed uint64) error {
+	o := newOutage(t, seed, "")
+	// The drive's own draws follow the names of objects, which differ from run to run.
+	rng := rand.New(rand.NewPCG(seed, 2))
+	cut := func() { o.cut(evenly([]float64{0, 0.5, 0.9}[rng.IntN(3)])) }
+	o.drive.onSync = func() {
+		if rng.IntN(8) == 0 {
 			cut()
 		}
 	}
 	for step := range 16 {
-		writes := map[string]string{fmt.Sprintf("t/%d/x", d.rng.IntN(4)): fmt.Sprintf("k%d %d", d.rng.IntN(9), step), "m": fmt.Sprint(step % 3)}
-		switch d.rng.IntN(12) {
+		writes := map[string]string{fmt.Sprintf("t/%d/x", rng.IntN(4)): fmt.Sprintf("k%d %d", rng.IntN(9), step), "m": fmt.Sprint(step % 3)}
+		switch rng.IntN(12) {
 		case 0, 1:
-			check(t, f.Pack(t.Context()))
+			check(t, o.Pack(t.Context()))
 		case 2:
 			writes["t/1/x"] = deleted
 		case 3:
@@ -164,12 +219,10 @@ func survive(t *testing.T, seed uint64, ignores string) (loss error) {
 				writes = many(maxLooseObjects)
 			}
 		}
-		inFlight = maps.Clone(f.model)
-		stage(&Tx{}, inFlight, writes)
-		check(t, f.try(writes))
+		o.write(writes)
 	}
 	cut()
-	return loss
+	return o.loss
 }
 
 // holdsEither checks that a store comes back sound, with all that was acknowledged, and takes a write.
@@ -197,20 +250,18 @@ func holdsEither(t *testing.T, dir string, acknowledged, inFlight map[string]str
 }
 
 func TestPowerCutLosesNothingAcknowledged(t *testing.T) {
+	t.Run("worst", func(t *testing.T) { check(t, worstCuts(t, "")) })
 	for seed := range uint64(powerCutSeeds) {
-		t.Run(fmt.Sprint(seed), func(t *testing.T) { check(t, survive(t, seed, "")) })
+		t.Run(fmt.Sprint(seed), func(t *testing.T) { check(t, randomCuts(t, seed)) })
 	}
 }
 
 func TestPowerCutCheckerSeesAMissingSync(t *testing.T) {
 	for _, skipped := range []string{redoName, "redo.tmp", "pack"} {
 		t.Run(skipped, func(t *testing.T) {
-			for seed := range uint64(50) {
-				if survive(t, seed, skipped) != nil {
-					return
-				}
+			if worstCuts(t, skipped) == nil {
+				t.Errorf("nothing was lost although %s was never synced", skipped)
 			}
-			t.Errorf("nothing was lost although %s was never synced", skipped)
 		})
 	}
 }

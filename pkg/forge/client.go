@@ -26,6 +26,8 @@ type Client struct {
 	Repo
 	// Token may be empty, for reading what is public. With a User, it is that user's password or token.
 	User, Token string
+	// Limits is shared by the clients of a process that goes on asking.
+	Limits *Limits
 }
 
 // The limits of one call, and of one listing.
@@ -45,6 +47,9 @@ func followWithin(next *http.Request, via []*http.Request) error {
 
 // call sends body, if there is one, reads the answer into result, if there is one, and reports whether a page follows.
 func (c Client) call(ctx context.Context, method, path string, body, result any) (more bool, err error) {
+	if err := c.Limits.check(account{c.Site, c.Token}); err != nil {
+		return false, err
+	}
 	var sent bytes.Buffer
 	if body != nil {
 		if err := json.NewEncoder(&sent).Encode(body); err != nil {
@@ -89,6 +94,7 @@ func (c Client) refusal(response *http.Response, answer *json.Decoder) error {
 	var said struct {
 		Message string
 		Errors  json.RawMessage
+		Manual  string `json:"documentation_url"`
 	}
 	_ = answer.Decode(&said)
 	if len(said.Errors) > len("null") {
@@ -99,9 +105,8 @@ func (c Client) refusal(response *http.Response, answer *json.Decoder) error {
 	}
 	what := fmt.Sprintf("%s answered %d (%s)", c.Page(), response.StatusCode, text.Clip(text.Line(cmp.Or(said.Message, http.StatusText(response.StatusCode))), 300))
 	switch code := response.StatusCode; {
-	case code == http.StatusTooManyRequests,
-		code == http.StatusForbidden && (response.Header.Get("Retry-After") != "" || response.Header.Get("X-RateLimit-Remaining") == "0"):
-		return fault.NotYet.Errorf("%s: its rate limit is reached, so try again later", what)
+	case isRateLimit(response, said.Manual):
+		return c.Limits.reach(account{c.Site, c.Token}, response.Header, what)
 	case code == http.StatusUnauthorized, code == http.StatusForbidden:
 		return fault.Refused.Errorf("%s: put a token that may do this in %s", what, c.TokenVariables()[0])
 	case code == http.StatusNotFound, code == http.StatusGone:

@@ -49,7 +49,7 @@ func (s sighting) reason(p pull) string {
 func (r *round) followPulls(ctx context.Context) (rest, error) {
 	lastPass := func(p pull) time.Time { return cmp.Or(p.Receipt, &Receipt{}).Gate.Started }
 	slices.SortStableFunc(r.pulls, func(a, b pull) int { return lastPass(a).Compare(lastPass(b)) })
-	next, vacancy := idle, r.hold == nil && r.mayRenew()
+	next, vacancy := idle, r.hold == nil && r.renewals.allowed()
 	for _, p := range r.pulls {
 		t, err := r.view.Ticket(p.Ticket)
 		if err != nil {

@@ -14,6 +14,7 @@ import (
 
 	"gitrig/pkg/clock"
 	"gitrig/pkg/foreman"
+	"gitrig/pkg/forge"
 	"gitrig/pkg/ledger"
 	"gitrig/pkg/tracker"
 )
@@ -31,6 +32,9 @@ type train struct {
 	ledger *ledger.Ledger
 	gates  atomic.Int32 // running now
 	landed atomic.Bool  // since the mirrors were last tidied
+	// Projects may share a token, and so its allowance at a forge.
+	limits   forge.Limits
+	renewals renewals
 }
 
 // hints tells one goroutine that STATE or LIVE may have changed.
@@ -66,7 +70,7 @@ func Run(ctx context.Context, l *ledger.Ledger, opts Options) {
 		running.Go(func() { work(listener) })
 	}
 	start(func(h hints) { t.chore(ctx, h, waveWatch{ledger: l, awaited: map[string]string{}}.look) })
-	start(func(h hints) { t.chore(ctx, h, func() error { return tracker.Answer(ctx, l) }) })
+	start(func(h hints) { t.chore(ctx, h, func() error { return tracker.Answer(ctx, l, &t.limits) }) })
 	start(func(h hints) { t.chore(ctx, h, t.tidier(ctx)) })
 	started := map[string]bool{}
 	timer := time.NewTicker(rescan)

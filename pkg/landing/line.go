@@ -42,9 +42,8 @@ type line struct {
 	// stackedOn is the target of the last stack, and overtaken counts how often others have moved it since the last landing.
 	stackedOn string
 	overtaken int
-	// sightings are by ticket, and renewals holds when pull requests have lately passed again.
+	// sightings are by ticket.
 	sightings map[string]*sighting
-	renewals  []time.Time
 	pinned    pin
 	// alone is set once the gate has failed beside another and passed by itself.
 	alone bool

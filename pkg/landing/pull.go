@@ -51,6 +51,7 @@ func (r *round) connect(ctx context.Context) (forge.Client, error) {
 			return forge.Client{}, err
 		}
 		r.forge = new(tracker.Connect(ctx, r.live, repo))
+		r.forge.Limits = &r.limits
 	}
 	return *r.forge, nil
 }

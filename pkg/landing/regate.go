@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"sync"
 	"time"
 
 	"gitrig/pkg/clock"
@@ -56,7 +57,8 @@ func (r *round) withdraw(ctx context.Context, p pull, doubt forge.Check) error {
 func (r *round) renew(ctx context.Context, p pull, c car, passed GateRun) error {
 	receipt := r.receipt(c, passed)
 	receipt.Commits = p.Receipt.Commits
-	p.Receipt, r.renewals = &receipt, append(r.renewals, clock.Now())
+	p.Receipt = &receipt
+	r.renewals.add()
 	if err := r.vouch(ctx, &p); err != nil {
 		return err
 	}
@@ -96,9 +98,23 @@ func (r *round) mark(ctx context.Context, p pull) error {
 // renewalsAnHour keeps a quick gate with many pull requests within GitHub's 500 writes an hour, as each costs two.
 const renewalsAnHour = 200
 
-func (ln *line) mayRenew() bool {
-	ln.renewals = slices.DeleteFunc(ln.renewals, func(at time.Time) bool { return clock.Now().Sub(clock.Past(at)) > time.Hour })
-	return len(ln.renewals) < renewalsAnHour
+// renewals holds when the pull requests of all projects have lately passed again.
+type renewals struct {
+	mu    sync.Mutex
+	times []time.Time
+}
+
+func (r *renewals) add() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.times = append(r.times, clock.Now())
+}
+
+func (r *renewals) allowed() bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.times = slices.DeleteFunc(r.times, func(at time.Time) bool { return clock.Now().Sub(clock.Past(at)) > time.Hour })
+	return len(r.times) < renewalsAnHour
 }
 
 // pin is the target on which one ticket's gate began.

@@ -4,10 +4,8 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/rogpeppe/go-internal/testscript"
 
@@ -52,7 +50,9 @@ func TestRenewalsAreCappedByTheHour(t *testing.T) {
 	ln := line{
 		train:   &train{Options: Options{Runner: Local{Home: l.Home}, Log: slog.New(slog.NewTextHandler(t.Output(), nil))}, ledger: l},
 		project: "shop", board: board{home: l.Home, project: "shop"}, sightings: map[string]*sighting{},
-		renewals: slices.Repeat([]time.Time{clock.Now()}, 199),
+	}
+	for range renewalsAnHour - 1 {
+		ln.renewals.add()
 	}
 	for _, step := range []struct {
 		at    string

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"gitrig/pkg/fault"
+	"gitrig/pkg/forge"
 	"gitrig/pkg/journal"
 	"gitrig/pkg/ledger"
 	"gitrig/pkg/notice"
@@ -49,7 +50,7 @@ func Landed(c *ledger.Change, t *ticket.Ticket, branch string) error {
 }
 
 // Answer comments on and closes the issues of the tickets that have landed. What fails is left for the next call.
-func Answer(ctx context.Context, l *ledger.Ledger) error {
+func Answer(ctx context.Context, l *ledger.Ledger, limits *forge.Limits) error {
 	view, err := l.View()
 	if err != nil {
 		return err
@@ -59,14 +60,14 @@ func Answer(ctx context.Context, l *ledger.Ledger) error {
 	for _, d := range debts {
 		// A refusal may be about one issue, such as a locked one. Any other failure is the whole forge's.
 		if last := failed[d.Project]; last == nil || fault.Is(last, fault.Refused) {
-			failed[d.Project] = d.pay(ctx, l)
+			failed[d.Project] = d.pay(ctx, l, limits)
 			err = errors.Join(err, failed[d.Project])
 		}
 	}
 	return err
 }
 
-func (d debt) pay(ctx context.Context, l *ledger.Ledger) error {
+func (d debt) pay(ctx context.Context, l *ledger.Ledger, limits *forge.Limits) error {
 	live, err := l.Live()
 	if err != nil {
 		return err
@@ -78,6 +79,7 @@ func (d debt) pay(ctx context.Context, l *ledger.Ledger) error {
 			return err
 		}
 		client := Connect(ctx, live, repo)
+		client.Limits = limits
 		closed, failure = fmt.Sprintf("%s#%d", repo, d.Number), client.Close(ctx, d.Number, d.Comment)
 		// A missing issue was deleted if its repository still answers.
 		if fault.Is(failure, fault.NotFound) {

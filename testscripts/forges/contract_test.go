@@ -21,7 +21,7 @@ func everything(t *testing.T, s Server, overPage int) {
 	t.Run("pulls", func(t *testing.T) { pullsContract(t, s) })
 	t.Run("scripts", func(t *testing.T) {
 		verbs := train.Verbs()
-		verbs["forge"] = s.Verb
+		verbs["forge"], verbs["throttle"] = s.Verb, s.Throttle
 		harness.Run(t, verbs, s.Setup)
 	})
 }

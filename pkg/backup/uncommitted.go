@@ -48,7 +48,7 @@ func (c *contents) screen(ctx context.Context, mirror git.Repo, id, commit strin
 		return commit, err
 	}
 	c.remarks = append(c.remarks, fmt.Sprintf("not in the backup, as they look secret or are over %d MiB: ticket %s's uncommitted %s",
-		maxUncommitted>>20, id, text.Line(text.Some(undone))))
+		maxUncommitted>>20, id, text.Some(undone)))
 	scratch, err := os.MkdirTemp(c.ledger.Home.Private(), "backup-index-")
 	if err != nil {
 		return "", err

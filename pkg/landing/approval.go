@@ -31,7 +31,7 @@ func operatorApproved(v ledger.View, t *ticket.Ticket) (bool, error) {
 
 // askApproval parks a ticket for the operator. Its notice goes with the parking.
 func askApproval(c *ledger.Change, t *ticket.Ticket, guarded []string) error {
-	reason := fmt.Sprintf("commit %s changes %s, which needs the operator's own approval", git.Short(t.Commit), text.Line(text.Some(guarded)))
+	reason := fmt.Sprintf("commit %s changes %s, which needs the operator's own approval", git.Short(t.Commit), text.Some(guarded))
 	command := fmt.Sprintf("gitrig landing approve %s --commit %s", t.ID, git.Short(t.Commit))
 	c.Raise(notice.Notice{
 		Cause: notice.Cause{Kind: notice.Parked, Subject: t.ID}, Ticket: t.ID, Command: command,

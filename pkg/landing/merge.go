@@ -88,5 +88,5 @@ func (p *picks) mergeTree(ctx context.Context, config []string, ours, theirs str
 }
 
 func conflictsIn(paths []string) string {
-	return "there are conflicts in " + text.Line(text.Some(paths)) + "."
+	return "there are conflicts in " + text.Some(paths) + "."
 }

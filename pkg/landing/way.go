@@ -137,7 +137,7 @@ func (r *round) obstacle(w way, change changes) string {
 	}
 	slices.Sort(inTheWay)
 	r.watched = append(r.watched, w.gitDir, filepath.Join(w.checkout, inTheWay[0]))
-	return fmt.Sprintf("the checkout %s has uncommitted work in %s; it lands as soon as that is committed, stashed or moved", w.checkout, text.Line(text.Some(slices.Compact(inTheWay))))
+	return fmt.Sprintf("the checkout %s has uncommitted work in %s; it lands as soon as that is committed, stashed or moved", w.checkout, text.Some(slices.Compact(inTheWay)))
 }
 
 // looksOf changes whenever one of the paths does.

@@ -23,7 +23,7 @@ func drainCommand(a *app) *cobra.Command {
 			return a.sayIfDone(err, "the rig is draining, and %s told: `gitrig drain status` shows what is still busy", text.Count(len(told), "seat"))
 		}),
 	}
-	start.Flags().DurationVar(&deadline, "deadline", maintain.DefaultDrainDeadline, "after this long, mail is held and the rig saves seats' work for them")
+	durationFlag(start, &deadline, "deadline", maintain.DefaultDrainDeadline, "after this long, mail is held and the rig saves seats' work for them")
 	var now bool
 	save := &cobra.Command{
 		Use: "save", Short: "After the deadline, end the turns of stuck seats and save every clone's work", Example: "  gitrig drain save --now", Args: cobra.NoArgs,

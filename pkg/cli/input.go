@@ -6,16 +6,19 @@ import (
 	"strings"
 	"time"
 
+	"github.com/spf13/cobra"
+	"github.com/xhit/go-str2duration/v2"
+
 	"gitrig/pkg/clock"
 	"gitrig/pkg/fault"
 	"gitrig/pkg/text"
 	"gitrig/pkg/ticket"
 )
 
-const atUsage = "as it was at this `time`: 2h (ago), '2027-01-31 22:00' or RFC 3339"
+const atUsage = "as it was at this `time`: 2h or 3d (ago), '2027-01-31 22:00' or RFC 3339"
 
 func parseTime(flag, value string) (time.Time, error) {
-	if ago, err := time.ParseDuration(strings.TrimSuffix(value, " ago")); err == nil {
+	if ago, err := text.ParseDuration(strings.TrimSuffix(value, " ago")); err == nil {
 		return clock.Now().Add(-ago.Abs()), nil
 	}
 	for _, layout := range []string{time.RFC3339, time.DateTime, "2006-01-02T15:04:05", "2006-01-02 15:04", "2006-01-02T15:04", time.DateOnly} {
@@ -23,7 +26,31 @@ func parseTime(flag, value string) (time.Time, error) {
 			return when, nil
 		}
 	}
-	return time.Time{}, fault.Invalid.Errorf("%s %q is not a time: write 2h for two hours ago, '2027-01-31 22:00', or RFC 3339", flag, value)
+	return time.Time{}, fault.Invalid.Errorf("%s %q is not a time: write 2h or 3d for that long ago, '2027-01-31 22:00', or RFC 3339", flag, value)
+}
+
+// durationValue is a flag that takes days and weeks too.
+type durationValue time.Duration
+
+func durationFlag(cmd *cobra.Command, value *time.Duration, name string, preset time.Duration, usage string) {
+	*value = preset
+	cmd.Flags().Var((*durationValue)(value), name, usage)
+}
+
+func (d *durationValue) Type() string { return "duration" }
+
+// String is empty for none, so that the help names no default.
+func (d *durationValue) String() string {
+	if *d == 0 {
+		return ""
+	}
+	return str2duration.String(time.Duration(*d))
+}
+
+func (d *durationValue) Set(written string) error {
+	parsed, err := text.ParseDuration(written)
+	*d = durationValue(parsed)
+	return err
 }
 
 func checkLimit(limit int) error {

@@ -91,7 +91,7 @@ func landingTakeCommand(a *app) *cobra.Command {
 		Example: "  gitrig landing take --for 30m",
 		RunE:    func(cmd *cobra.Command, _ []string) error { return a.sayReply(cmd, request) },
 	}
-	cmd.Flags().DurationVar(&request.For, "for", 15*time.Minute, "the `time` after which the slot is free again")
+	durationFlag(cmd, &request.For, "for", 15*time.Minute, "the `time` after which the slot is free again")
 	return withProject(cmd, &request.Project)
 }
 

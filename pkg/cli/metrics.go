@@ -148,7 +148,7 @@ func digestCommand(a *app) *cobra.Command {
 			})
 		},
 	})
-	cmd.Flags().DurationVar(&since, "since", 24*time.Hour, "how far back to look")
+	durationFlag(cmd, &since, "since", 24*time.Hour, "how far back to look")
 	return cmd
 }
 

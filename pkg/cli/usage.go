@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"gitrig/pkg/fault"
+	"gitrig/pkg/text"
 )
 
 // wrongUsage explains a command line that cobra refused before running cmd.
@@ -27,7 +28,7 @@ func wrongUsage(cmd *cobra.Command, args []string, err error) error {
 func wrongFlag(cmd *cobra.Command, err error) error {
 	unknown, isUnknown := errors.AsType[*pflag.NotExistError](err)
 	invalid, isInvalid := errors.AsType[*pflag.InvalidValueError](err)
-	forms := map[string]string{"int": "a whole number", "duration": "a time in seconds, minutes or hours, such as 90s, 1h30m or 48h"}
+	forms := map[string]string{"int": "a whole number", "duration": text.DurationForm}
 	switch {
 	case isUnknown && strings.Contains(cmd.Use, "-- "):
 		return fault.Invalid.Errorf("%w: a program and its arguments follow --", err)

@@ -66,7 +66,7 @@ func waitCommand(a *app) *cobra.Command {
 			return watch.Tickets(cmd.Context(), l, insideSeat(), ids, timeout, a.narrate)
 		},
 	}
-	cmd.Flags().DurationVar(&timeout, "timeout", 0, "give up after this long, such as 60s (default: never)")
+	durationFlag(cmd, &timeout, "timeout", 0, "give up after this long, such as 60s (default: never)")
 	return cmd
 }
 

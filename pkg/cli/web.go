@@ -99,7 +99,7 @@ func tokenCommand(a *app) *cobra.Command {
 			return a.show(map[string]string{"token": issued}, func() { a.say("%s", issued) })
 		},
 	})
-	cmd.Flags().DurationVar(&life, "expires", token.DefaultLife, "how long the token lasts")
+	durationFlag(cmd, &life, "expires", token.DefaultLife, "how long the token lasts")
 	cmd.Flags().BoolVar(&list, "list", false, "list the tokens that are good")
 	cmd.Flags().StringVar(&revoke, "revoke", "", "revoke the token with this `id`, or all of a user's")
 	cmd.MarkFlagsMutuallyExclusive("expires", "list", "revoke")

@@ -99,6 +99,6 @@ func sendCommand(a *app) *cobra.Command {
 	}
 	cmd.Flags().BoolVar(&all, "all", false, "send to every other seat, and take no SEAT")
 	cmd.Flags().BoolVar(&wait, "wait", false, "return once the message has been acknowledged")
-	cmd.Flags().DurationVar(&timeout, "timeout", 0, "with --wait, give up after this long with exit 3; the message stays in line")
+	durationFlag(cmd, &timeout, "timeout", 0, "with --wait, give up after this long with exit 3; the message stays in line")
 	return cmd
 }

@@ -27,8 +27,8 @@ func (p Place) assign(v reflect.Value) {
 		p.assignTime(target)
 	case *time.Duration:
 		var err error
-		if *target, err = time.ParseDuration(strings.ToLower(strings.TrimSpace(p.node.Value))); err != nil {
-			p.mismatch("a duration such as 90s, 15m or 2h")
+		if *target, err = text.ParseDuration(p.node.Value); err != nil {
+			p.mismatch(text.DurationForm)
 		}
 	case Choice:
 		p.assignChoice(v, target.Choices())

@@ -134,7 +134,7 @@ func (e *Edit) commit(ctx context.Context, actor, message string) (string, error
 	if err != nil {
 		return "", err
 	}
-	built, err := buildCommit(ctx, dev, parent, e.changes, actor, message)
+	id, differs, err := e.build(ctx, parent, actor, message)
 	if err != nil {
 		return "", fmt.Errorf("committing to %s: %w", e.Dir, err)
 	}
@@ -147,19 +147,20 @@ func (e *Edit) commit(ctx context.Context, actor, message string) (string, error
 	after := maps.Clone(e.changes)
 	maps.Copy(after, e.working)
 	if err = e.place(after); err == nil {
-		_, err = dev.Output(ctx, strings.NewReader(built.indexInfo), "update-index", "-z", "--index-info")
+		err = e.stage(ctx, id)
 	}
-	if err == nil && built.id != "" {
-		if err = dev.Do(ctx, "update-ref", "-m", "gitrig", "HEAD", built.id, parent); err != nil {
-			err = errors.Join(err, dev.Do(ctx, append([]string{"reset", "-q", "--"}, e.paths()...)...))
+	if err == nil && differs {
+		if err = dev.Do(ctx, "update-ref", "-m", "gitrig", "HEAD", id, parent); err != nil {
+			err = errors.Join(err, e.stage(ctx, "HEAD"))
 		}
 	}
 	if err != nil {
 		return "", errors.Join(fmt.Errorf("committing to %s: %w", e.Dir, err), e.place(before))
 	}
-	// This only spares later git commands from reading the files again.
-	_ = dev.Do(ctx, "update-index", "-q", "--refresh")
-	return built.id, nil
+	if !differs {
+		return "", nil
+	}
+	return id, nil
 }
 
 // onDisk returns the work tree's present version of each changed path.

@@ -3,6 +3,7 @@ package git
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -14,6 +15,8 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"gitrig/pkg/text"
 )
 
 // Repo is a repository, bare or with a work tree.
@@ -160,6 +163,11 @@ func Fields(out string) []string {
 
 // Short abbreviates a commit id for people.
 func Short(commit string) string { return commit[:min(len(commit), 10)] }
+
+// AuthorName makes an actor's name fit to stand in a commit.
+func AuthorName(actor string) string {
+	return cmp.Or(text.Line(strings.NewReplacer("<", " ", ">", " ").Replace(actor)), "gitrig")
+}
 
 // Synced returns the options with which git syncs its objects and refs, so that a power cut leaves them whole.
 // After `clone` they become the new repository's settings.

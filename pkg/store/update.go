@@ -11,6 +11,7 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/object"
 
 	"gitrig/pkg/clock"
+	"gitrig/pkg/git"
 	"gitrig/pkg/text"
 )
 
@@ -78,7 +79,7 @@ func (d *draft) addCommit(root plumbing.Hash, m Message, parents ...plumbing.Has
 	if m.Time.IsZero() {
 		m.Time = clock.Now()
 	}
-	name := cmp.Or(text.Line(strings.NewReplacer("<", " ", ">", " ").Replace(m.Actor)), "gitrig")
+	name := git.AuthorName(m.Actor)
 	who := object.Signature{Name: name, Email: strings.ReplaceAll(name, " ", "-") + "@gitrig.invalid", When: m.Time.UTC()}
 	return d.add(&object.Commit{Author: who, Committer: who, Message: text.Safe(strings.TrimSpace(m.Text)) + "\n", TreeHash: root, ParentHashes: parents})
 }

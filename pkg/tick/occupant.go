@@ -216,7 +216,10 @@ func (t *Tick) store(s *occupant) error {
 
 func (p *pass) describe(s *occupant) (provider.State, string, seat.Cause) {
 	switch {
-	case s.heard && s.chore != "" && s.Agent.State == provider.Idle: // a runner can report before its launch is booked
+	case s.heard && s.chore != "" && s.Agent.State == provider.Idle:
+		if s.Launch.Pane == "" { // a runner can report before its launch is booked
+			return provider.Starting, "its pane is being opened", seat.ForHost
+		}
 		return provider.Busy, s.chore, seat.Working
 	case s.heard:
 		return p.describeAgent(s)

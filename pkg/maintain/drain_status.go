@@ -93,6 +93,10 @@ func inspectDrain(ctx context.Context, l *ledger.Ledger) (status DrainStatus, er
 	}
 	overdue := status.Hold.Overdue(clock.Now())
 	for _, s := range overview.Seats {
+		// A seat that keeps dying would otherwise be drained and not drained by turns.
+		if s.State == provider.Starting && seat.Load(l.Home, s.Name).Crashes.Count > 0 {
+			continue
+		}
 		if why := stillAtWork(s, overdue, overview.Hold.HoldsMail(clock.Now())); why != "" {
 			status.Busy = append(status.Busy, Busy{What: "seat " + s.Name, Seat: s.Name, Why: why})
 		}

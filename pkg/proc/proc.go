@@ -139,8 +139,9 @@ const Grace = 2 * time.Second
 func Run(ctx context.Context, cmd *exec.Cmd, mark Mark) error {
 	cmd.Env = append(cmd.Environ(), mark.Variable())
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
-	// A child that keeps the output open must not keep the command from ending.
-	cmd.WaitDelay = 100 * time.Millisecond
+	// A child that keeps the output open must not keep the command from ending. What is unread by then is lost,
+	// so a busy machine gets time to read it.
+	cmd.WaitDelay = time.Second
 	if err := cmd.Start(); err != nil {
 		return err
 	}

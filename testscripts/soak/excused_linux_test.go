@@ -3,6 +3,8 @@
 package soak_test
 
 import (
+	"os"
+	"strings"
 	"testing"
 	"time"
 
@@ -20,11 +22,16 @@ func TestFullDiskIsNotCharged(t *testing.T) {
 				! mkdir "$top/killed" || kill -9 $$
 			fi
 			. "$top/calm.sh"`)
-		if !eventually(harness.Patience, func() bool {
-			s.moveClock(time.Minute)
-			return len(s.check().logged["failed"]) > 4
-		}) {
-			s.t.Fatal("the ticket is not tried again")
+		// A check freezes the rig, so the wait for each failure reads the log alone.
+		for failures := 1; failures <= 5; failures++ {
+			if !eventually(harness.Patience, func() bool {
+				s.moveClock(time.Second)
+				log, _ := os.ReadFile(s.path("log"))
+				return strings.Count(string(log), "failed\n") >= failures
+			}) {
+				s.t.Fatal("the ticket is not tried again")
+			}
+			s.check()
 		}
 		s.sh("rm rigs/filler")
 		s.report(s.settle().unfulfilled())

@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"gitrig/pkg/seat"
 	"gitrig/testscripts/harness"
 )
 
@@ -59,7 +60,11 @@ func kill(r role) func(*storm) bool {
 // killTwin kills the tick or the keeper while the other lives. To lose both at once is a power cut's part.
 func killTwin(victim, twin role) func(*storm) bool {
 	return func(s *storm) bool {
-		if !eventually(harness.Patience, func() bool { return len(s.withRole(victim)) == 1 && len(s.withRole(twin)) == 1 }) {
+		if !eventually(harness.Patience, func() bool {
+			// A tick that has yet to make a pass can still fail to start, and then brings no keeper back.
+			twins := s.withRole(twin)
+			return len(s.withRole(victim)) == 1 && len(twins) == 1 && (twin != tick || seat.LastHeartbeat(s.Home()).PID == twins[0].PID)
+		}) {
 			s.t.Fatalf("the %s and the %s do not bring each other back", victim, twin)
 		}
 		return kill(victim)(s)
@@ -85,7 +90,8 @@ func (s *storm) fillDisk() bool {
 		kill(r)(s)
 	}
 	s.work()
-	s.sh("rm rigs/filler rigs/filler.rest")
+	// Unsynced, the filler would come back with a power cut, and stay.
+	s.sh("rm rigs/filler rigs/filler.rest; sync rigs")
 	return true
 }
 

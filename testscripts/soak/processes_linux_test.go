@@ -36,9 +36,8 @@ const writerVariable = "SOAK_WRITER"
 
 type process struct {
 	proc.ID
-	role    role
-	args    []string
-	stopped bool
+	role role
+	args []string
 }
 
 func (p process) file(name string) string { return fmt.Sprintf("/proc/%d/%s", p.PID, name) }
@@ -59,6 +58,20 @@ func (p process) descriptors() map[int]string {
 	return open
 }
 
+// threads maps each thread that has yet to end to the letter of its state. See proc(5).
+func (p process) threads() map[int]byte {
+	states := map[int]byte{}
+	entries, _ := os.ReadDir(p.file("task"))
+	for _, entry := range entries {
+		id, _ := strconv.Atoi(entry.Name())
+		stat := p.read("task/" + entry.Name() + "/stat")
+		if at := strings.LastIndex(stat, ") "); at >= 0 && stat[at+2] != 'Z' {
+			states[id] = stat[at+2]
+		}
+	}
+	return states
+}
+
 // processes lists all that this test has started and that still lives: its namespace holds nothing else.
 func (s *storm) processes() (all []process) {
 	entries, err := os.ReadDir("/proc")
@@ -69,10 +82,11 @@ func (s *storm) processes() (all []process) {
 			continue
 		}
 		p := process{ID: proc.Of(pid)}
-		if !p.Alive() {
+		// A killed process shows as ended while one of its threads is still writing to the disk.
+		if !p.Alive() && len(p.threads()) == 0 {
 			continue
 		}
-		p.args, p.stopped = strings.Split(p.read("cmdline")+"\x00", "\x00"), strings.Contains(p.read("stat"), ") T ")
+		p.args = strings.Split(p.read("cmdline")+"\x00", "\x00")
 		p.role = s.roleOf(p)
 		all = append(all, p)
 	}
@@ -108,17 +122,21 @@ func (s *storm) withRole(r role) []process {
 	return slices.DeleteFunc(s.processes(), func(p process) bool { return p.role != r })
 }
 
-// freeze stops the rig where it is, so that a check sees one instant. A parent that waits in vfork for a stopped
-// child never shows as stopped, so it is enough that two rounds find the same processes.
+// freeze stops the rig where it is, so that a check sees one instant. Each thread is signalled: a signal to the process
+// stops none while its first thread waits in the kernel (D). One that waits in vfork for a stopped child never shows as
+// stopped (T), so it is enough that two rounds find the same processes.
 func (s *storm) freeze() {
 	var before []proc.ID
 	eventually(harness.Patience, func() bool {
 		var now []proc.ID
 		running := false
 		for _, p := range s.processes() {
-			if now = append(now, p.ID); !p.stopped {
-				p.Signal(syscall.SIGSTOP)
-				running = running || strings.Contains(p.read("stat"), ") R ")
+			now = append(now, p.ID)
+			for thread, state := range p.threads() {
+				if state != 'T' {
+					_ = syscall.Tgkill(p.PID, thread, syscall.SIGSTOP)
+					running = running || state != 'D'
+				}
 			}
 		}
 		same := slices.Equal(now, before)

@@ -117,6 +117,7 @@ func (d *doctor) roundTrip(ctx context.Context, seats []rig.Seat) Finding {
 }
 
 func (d *doctor) greet(ctx context.Context, name string) Finding {
+	before := seat.Load(d.home, name).Agent.Acknowledged
 	var message mail.Message
 	err := d.ledger.Update(ledger.Operator, func(c *ledger.Change) (err error) {
 		message, err = c.Send(mail.Message{To: name, Text: greeting})
@@ -133,8 +134,8 @@ func (d *doctor) greet(ctx context.Context, name string) Finding {
 		record = seat.Load(d.home, name)
 		current, idle := record.Agent.Acknowledged == message.ID(), record.State == provider.Idle
 		taken = current || left
-		// The seat may have gone straight on to other work.
-		over = current && idle || left && !current
+		// The seat may have gone straight on to other work. Its record shows that a moment after its mailbox does.
+		over = current && idle || left && !current && record.Agent.Acknowledged != before
 		failed = record.Agent.Failure != nil && record.Agent.Failure.Message == message.ID()
 		held = !taken && idle && (record.Cause == seat.ForQuota || record.Cause == seat.ForHost)
 		return over || failed || held || taken && record.State != provider.Busy || record.State == provider.Dead

@@ -3,6 +3,7 @@ package cluster
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -140,7 +141,9 @@ func (r Remote) Ready(ctx context.Context, live *rig.Rig, row rig.Seat, project 
 
 func (r Remote) call(ctx context.Context, verb string, errand Errand, result any) error {
 	a, _, err := r.host.Locate(ctx, r.pane)
-	if err != nil {
+	if errors.Is(err, nomad.ErrOutOfReach) {
+		return err
+	} else if err != nil {
 		return fault.KindOf(err).Errorf("%w: %w", nomad.ErrOutOfReach, err)
 	}
 	return r.host.Call(ctx, a, verb, errand, result)

@@ -16,6 +16,7 @@ import (
 	"gitrig/pkg/provider"
 	"gitrig/pkg/rig"
 	"gitrig/pkg/seat"
+	"gitrig/pkg/text"
 	"gitrig/pkg/ticket"
 )
 
@@ -90,6 +91,8 @@ func (p *pass) prepare(s *occupant, t *ticket.Ticket) {
 		ready, excused, err := p.prepareClone(live, row, launch, t)
 		away := errors.Is(err, nomad.ErrOutOfReach)
 		if away {
+			// Nearly all of an outage passes in this pause, so it is here that the seat must say why it waits.
+			p.post(func() { s.chore = fmt.Sprintf("it waits for ticket %s, as %s", t.ID, text.Line(err.Error())) })
 			time.Sleep(time.Second)
 		}
 		return func() {

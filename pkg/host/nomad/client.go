@@ -143,7 +143,8 @@ func pause(ctx context.Context, d time.Duration) error {
 // Submit registers a job, which changes nothing if Nomad already has the same, and returns once it has been placed.
 // A job for which no node has room is an error of kind NotYet, and stays registered.
 func (c Client) Submit(ctx context.Context, job Job) error {
-	registered, err := ask(ctx, c, func(q *api.QueryOptions) (*api.JobRegisterResponse, *api.WriteMeta, error) {
+	// Nomad would still act on a request that was cut off, perhaps after the caller has withdrawn the job.
+	registered, err := ask(context.WithoutCancel(ctx), c, func(q *api.QueryOptions) (*api.JobRegisterResponse, *api.WriteMeta, error) {
 		return c.api.Jobs().Register(job.spec(), writing(q))
 	})
 	for ; err == nil; err = pause(ctx, poll/5) {

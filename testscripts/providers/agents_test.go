@@ -111,7 +111,7 @@ func briefedAndMeasured(s *seat) {
 	if after := s.shell(snapshot); after != before {
 		s.Errorf("the user's files were\n%s\nand are\n%s", before, after)
 	}
-	if copies := s.shell(`grep -rl made-up- agent || true`); copies != "" {
+	if copies := s.shell(`grep -rls made-up- agent || true`); copies != "" {
 		s.Errorf("the login was copied to %s", copies)
 	}
 }
@@ -256,6 +256,8 @@ func mailInMidTurn(s *seat) {
 	s.start(provider.Idle)
 	s.tell(hold, provider.Busy)
 	s.awaitHold()
+	// Codex's turn can begin before its interface has, and keys that come earlier are only echoed.
+	s.awaitScreen("esc to interrupt")
 	s.keys("-l", "a half-typed draft")
 	s.awaitScreen("a half-typed draft")
 	id := s.offer(provider.Message{Text: "change of plan"})
@@ -294,6 +296,8 @@ func cleared(s *seat) {
 	first := s.tell("remember the milk", provider.Idle).Session
 	s.awaitScreen("mock reply")
 	for i, command := range []string{"/compact", "/clear"} {
+		// Codex's interface hears of a turn's end by itself, and refuses these commands until then.
+		s.await("the interface to rest", func() bool { return !strings.Contains(s.screen(), "esc to interrupt") })
 		s.must(s.host.Paste(s.Context(), s.pane.ID, command))
 		s.awaitStatus(command, func(status provider.Status) bool { return status.Compactions == i+1 && status.State == provider.Idle })
 	}

@@ -107,11 +107,9 @@ type start struct {
 	claim    int
 }
 
+// startOf looks for earlier work even on a first claim, as the clone may have been made anew since.
 func (c Clone) startOf(ctx context.Context, t *ticket.Ticket, target mirror.Target) (start, error) {
 	from := start{commit: cmp.Or(t.Commit, target.Tip)}
-	if t.Claim <= 1 {
-		return from, nil
-	}
 	if err := c.saveFormerBuilders(ctx, t); err != nil {
 		return from, err
 	}

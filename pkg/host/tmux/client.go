@@ -29,14 +29,16 @@ func Version(ctx context.Context) (string, error) {
 	return strings.TrimPrefix(strings.TrimSpace(out), "tmux "), err
 }
 
+// patience is how long the server gets to answer, or to end. The tick's loop asks too, and must not hang with it.
+const patience = time.Minute
+
 // run runs a client. It has no configuration and no environment, as the first one passes both on to the server.
 func (s server) run(ctx context.Context, input string, args ...string) (string, error) {
 	path, err := program()
 	if err != nil {
 		return "", err
 	}
-	// The tick's loop asks too, and must not hang with a server that has.
-	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+	ctx, cancel := context.WithTimeoutCause(ctx, patience, s.stuck("did not answer"))
 	defer cancel()
 	cmd := exec.CommandContext(ctx, path, append([]string{"-u", "-f", "/dev/null", "-S", s.socket}, args...)...)
 	var stdout, stderr bytes.Buffer
@@ -45,9 +47,17 @@ func (s server) run(ctx context.Context, input string, args ...string) (string, 
 	// A client hands its pipes to the server, so a stopped server would keep them open.
 	cmd.WaitDelay = 5 * time.Second
 	if err := cmd.Run(); err != nil {
+		if ctx.Err() != nil {
+			return "", fmt.Errorf("tmux %s: %w", args[0], context.Cause(ctx))
+		}
 		return "", fmt.Errorf("tmux %s: %s (%w)", args[0], strings.TrimSpace(stderr.String()+stdout.String()), err)
 	}
 	return stdout.String(), nil
+}
+
+// stuck is the error for a server that has used up its patience.
+func (s server) stuck(how string) error {
+	return fmt.Errorf("the tmux server %s in a minute: find the stopped or hung tmux among the processes that name %s, and resume or kill it", how, s.socket)
 }
 
 // down reports whether no server listens on the socket.

@@ -222,10 +222,13 @@ func (s server) Close(ctx context.Context) error {
 	if _, err := s.run(ctx, "", "kill-server"); err != nil {
 		return s.unlessDown(err)
 	}
+	// The server waits for each client to leave, which a stopped one never does.
+	ctx, cancel := context.WithTimeoutCause(ctx, patience, s.stuck("did not end"))
+	defer cancel()
 	for !s.down() {
 		select {
 		case <-ctx.Done():
-			return ctx.Err()
+			return context.Cause(ctx)
 		case <-time.After(5 * time.Millisecond):
 		}
 	}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"os"
 	"slices"
 	"sync"
@@ -37,16 +36,24 @@ func Requeue(ctx context.Context, l *ledger.Ledger) (returned []ticket.Summary, 
 	if err != nil {
 		return nil, err
 	}
-	away := func(name string) bool { return (ledger.Actor{Name: name}).IsSeat() && !seat.Running(l.Home, name) }
-	// A seat that stops after this has not been saved, so its tickets stay.
-	maps.DeleteFunc(held, func(name string, _ []ticket.Summary) bool { return name == "" || !away(name) })
-	saved := func(name string) bool { return len(held[name]) > 0 }
+	// A seat that runs at any time after this may have work that the save missed, so its tickets stay.
+	awaySince := map[string]time.Time{}
+	for name := range held {
+		if record := seat.Load(l.Home, name); name != "" && (ledger.Actor{Name: name}).IsSeat() && !record.Launch.Running() {
+			awaySince[name] = record.Since
+		}
+	}
+	saved := func(name string) bool { _, ok := awaySince[name]; return ok }
+	stayedAway := func(name string) bool {
+		record := seat.Load(l.Home, name)
+		return !record.Launch.Running() && record.Since.Equal(awaySince[name])
+	}
 	if err := SaveClones(ctx, l, live, saved); err != nil {
 		return nil, fmt.Errorf("no ticket was moved, as work could not be saved: %w", err)
 	}
 	err = l.Update(ledger.Operator, func(c *ledger.Change) error {
 		for seen, err := range c.Tickets(ledger.InReview, ledger.Building) {
-			if err == nil && saved(seen.Seat) && away(seen.Seat) {
+			if err == nil && saved(seen.Seat) && stayedAway(seen.Seat) {
 				returned = append(returned, seen)
 				err = c.Requeue(seen.ID, seen.Seat+" is not running")
 			}

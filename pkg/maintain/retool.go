@@ -222,7 +222,7 @@ func (r *retool) test(ctx context.Context) error {
 			return err
 		}
 	}
-	if !resuming || r.Upgrade != "" {
+	if !resuming || r.Upgrade != "" || r.Rollback && r.notes.To != r.notes.Undo {
 		if err := r.stageBinary(ctx); err != nil {
 			return err
 		}
@@ -237,9 +237,9 @@ func (r *retool) stop(ctx context.Context) error { return control.Down(ctx, r.le
 
 func (r *retool) apply(ctx context.Context) error {
 	c := r.candidate
-	if upgrading := files.Exists(r.nextBinary()); c.From != c.To || upgrading && (r.notes.To != c.To || !r.notes.Upgraded) {
-		r.notes.From, r.notes.To, r.notes.Upgraded = c.From, c.To, upgrading
-		if err := r.remember(); err != nil {
+	// A rollback finds its way by the notes of the retool that it undoes, so it keeps them until LIVE has moved.
+	if !r.Rollback {
+		if err := r.noteChange(); err != nil {
 			return err
 		}
 	}
@@ -249,6 +249,9 @@ func (r *retool) apply(ctx context.Context) error {
 	if err := c.Activate(ctx, rig.Operator, r.Output); err != nil {
 		return err
 	}
+	if err := r.noteChange(); err != nil {
+		return err
+	}
 	if err := r.pinBinary(); err != nil {
 		return err
 	}
@@ -256,6 +259,16 @@ func (r *retool) apply(ctx context.Context) error {
 		change.Log(journal.Entry{Kind: Retooled, Text: "LIVE is at " + git.Short(c.To)})
 		return nil
 	})
+}
+
+// noteChange remembers what apply changes, if anything, for a later rollback.
+func (r *retool) noteChange() error {
+	c := r.candidate
+	if upgrading := files.Exists(r.nextBinary()); c.From != c.To || upgrading && (r.notes.To != c.To || !r.notes.Upgraded) {
+		r.notes.From, r.notes.To, r.notes.Upgraded = c.From, c.To, upgrading
+		return r.remember()
+	}
+	return nil
 }
 
 // moveMain fast-forwards main to a commit, and leaves DEV on it.

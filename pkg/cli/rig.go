@@ -172,8 +172,10 @@ func checkCommand(a *app) *cobra.Command {
 		Example: "  gitrig check",
 		Args:    cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			report, err := a.check(cmd.Context(), args)
-			if err != nil {
+			ctx, stop := undoable(cmd)
+			defer stop()
+			report, err := a.check(ctx, args)
+			if err = cmp.Or(err, context.Cause(ctx)); err != nil {
 				return err
 			}
 			err = a.show(report, func() {

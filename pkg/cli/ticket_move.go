@@ -92,6 +92,14 @@ func ticketApprove(a *app) *cobra.Command {
 	return cmd
 }
 
+// prepareClaimed readies a seat's clone for a ticket. That can run the project's set-up, which a Ctrl-C does not reach.
+func prepareClaimed(cmd *cobra.Command, l *ledger.Ledger, name, id string) error {
+	ctx, stop := undoable(cmd)
+	defer stop()
+	_, err := seat.PrepareClaimed(ctx, l, name, id)
+	return err
+}
+
 func ticketClaim(a *app) *cobra.Command {
 	return &cobra.Command{
 		Use:   "claim ID",
@@ -111,7 +119,7 @@ func ticketClaim(a *app) *cobra.Command {
 			}
 			reply, err := l.Do(cmd.Context(), actor, ledger.Claim{On: ledger.On{ID: args[0]}, Knowing: prepare && !actor.ByOperator})
 			if err == nil && prepare {
-				_, err = seat.PrepareClaimed(cmd.Context(), l, actor.Name, reply.ID)
+				err = prepareClaimed(cmd, l, actor.Name, reply.ID)
 			}
 			if err != nil {
 				return err

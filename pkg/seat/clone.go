@@ -182,6 +182,9 @@ func (c Clone) setUp(ctx context.Context) error {
 	if err := c.ignoreNew(context.WithoutCancel(ctx), before); err != nil {
 		return err
 	}
+	if failure != nil && errors.Is(ctx.Err(), context.Canceled) {
+		return fmt.Errorf("the set-up of %s was stopped (%w): `gitrig setup %s` runs it again", c.Mirror.Name, failure, c.Seat.Name)
+	}
 	if failure != nil {
 		output, _ := os.ReadFile(c.SetupLog())
 		return fmt.Errorf("the set-up of %s failed (%w): %s; see %s, and mend `setup` in gitrig.yaml",

@@ -46,7 +46,8 @@ func Verbs() harness.Verbs {
 			t.tmux("delete-buffer")
 		},
 		"ended": func(t terminal, args []string) {
-			t.await("^1 "+args[0]+"$", true, "display-message", "-p", "#{pane_dead} #{pane_dead_status}")
+			// tmux can miss a child's exit while it updates utmp. The exit of any other child makes it look again.
+			t.await("^1 "+args[0]+"$", true, "run-shell", "true", ";", "display-message", "-p", "#{pane_dead} #{pane_dead_status}")
 		},
 	} {
 		verbs[name] = func(ts *testscript.TestScript, negated bool, args []string) {

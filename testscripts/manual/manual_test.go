@@ -70,8 +70,14 @@ func stranger(env *testscript.Env) error {
 }
 
 // world puts the programs in world/ first on PATH. Its ssh keeps every example on this machine.
+// They are links, as a fresh copy cannot be run while another script's forked child still has it open for writing.
 func world(env *testscript.Env) error {
-	return os.CopyFS(filepath.Join(env.WorkDir, ".bin"), os.DirFS(filepath.Join(harness.Source(), "testscripts", "manual", "world")))
+	dir := filepath.Join(harness.Source(), "testscripts", "manual", "world")
+	programs, err := os.ReadDir(dir)
+	for _, program := range programs {
+		err = errors.Join(err, os.Symlink(filepath.Join(dir, program.Name()), filepath.Join(env.WorkDir, ".bin", program.Name())))
+	}
+	return err
 }
 
 // webhook serves $WEBHOOK, and keeps the last body that it got in the file "posted".

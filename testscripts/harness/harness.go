@@ -78,7 +78,8 @@ func Environ(t testing.TB, dir string) []string {
 		must(err)
 		must(os.Symlink(path, filepath.Join(bin, tool)))
 	}
-	config := "[user]\n\tname = Operator\n\temail = operator@example.com\n[init]\n\tdefaultBranch = main\n"
+	// Newer gits leave their upkeep running after a commit, where it would race a clone or a removal of the repository.
+	config := "[user]\n\tname = Operator\n\temail = operator@example.com\n[init]\n\tdefaultBranch = main\n[gc]\n\tautoDetach = false\n"
 	must(os.WriteFile(filepath.Join(homeDir, ".gitconfig"), []byte(config), 0o600))
 	return []string{
 		"HOME=" + homeDir,

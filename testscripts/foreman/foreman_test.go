@@ -1,6 +1,7 @@
 package foreman_test
 
 import (
+	"encoding/binary"
 	"fmt"
 	"io"
 	"net/http"
@@ -31,9 +32,9 @@ func TestScripts(t *testing.T) {
 // scripts gives each test a builder and a reviewer that do their job at once, and log each message that they get.
 func scripts(env *testscript.Env) error {
 	const listen = `set -e; { echo "$GITRIG_SEAT ${GITRIG_TICKET:-mail}"; cat; echo; } >>"$HOME/heard"; [ -n "$GITRIG_TICKET" ] || exit 0` + "\n"
-	// Local midnight is 12 hours off, so that no test's day ends under it.
-	env.Setenv("TZ", fmt.Sprintf("Etc/GMT%+d", time.Now().UTC().Hour()-12))
+	env.Setenv("TZ", filepath.Join(env.WorkDir, "zone"))
 	for name, content := range map[string]string{
+		"zone":       noonZone(),
 		"home/heard": "",
 		"build.sh":   listen + `echo $$ >>$GITRIG_TICKET; git add -A; git commit -qm work; gitrig ticket submit $GITRIG_TICKET`,
 		"review.sh":  listen + `gitrig ticket approve $GITRIG_TICKET`,
@@ -47,6 +48,14 @@ func scripts(env *testscript.Env) error {
 		}
 	}
 	return nil
+}
+
+// noonZone returns the file of a time zone in which it is about noon, so that no test's day ends under it, even on a
+// machine that has no zone files. See tzfile(5): it has one kind of local time, with a name of 4 bytes.
+func noonZone() string {
+	header := "TZif" + strings.Repeat("\x00", 32) + "\x00\x00\x00\x01\x00\x00\x00\x04"
+	offset := (12 - time.Now().UTC().Hour()) * 3600
+	return string(binary.BigEndian.AppendUint32([]byte(header), uint32(offset))) + "\x00\x00LMT\x00"
 }
 
 // webhook serves $WEBHOOK. It fails while the file "outage" exists, and otherwise adds the title and body to "posted".
@@ -76,10 +85,8 @@ func rigOf(ts *testscript.TestScript) home.Rig {
 func now(ts *testscript.TestScript) time.Time {
 	saved, _ := os.ReadFile(ts.Getenv("GITRIG_CLOCK_FILE"))
 	shift, _ := time.ParseDuration(string(saved))
-	zone, err := time.LoadLocation(ts.Getenv("TZ"))
-	if err != nil {
-		zone = time.UTC // as it is for gitrig, on a machine with no zone files
-	}
+	zone, err := time.LoadLocationFromTZData("noon", []byte(ts.ReadFile(ts.Getenv("TZ"))))
+	ts.Check(err)
 	return time.Now().Add(shift).In(zone)
 }
 

@@ -22,6 +22,7 @@ import (
 )
 
 // Each agent's configuration turns off the update check, Consul, and every probe but those of its own machine.
+// It gives a busy machine longer to shake hands. The limit on connections stays, as gitrig must keep under it.
 const agentConfig = `
 name = "%[1]s"
 data_dir = "%[2]s/data"
@@ -32,6 +33,10 @@ advertise {
   serf = "%[3]s"
 }
 disable_update_check = true
+limits {
+  https_handshake_timeout = "60s"
+  rpc_handshake_timeout = "60s"
+}
 acl {
   enabled = true
 }

@@ -47,7 +47,8 @@ func New(address string) (Client, error) {
 	return Client{api: client}, nil
 }
 
-// connections stays under the 100 that a server allows one caller by default.
+// connections stays under the 100 that a server allows one caller by default. Past that, it has 10 ms to say 429,
+// and over TLS the caller mostly sees a reset, an early end or "bad record MAC" instead.
 const connections = 32
 
 // connect keeps each connection that it opens. Nomad's own client keeps one for each core, so that a crowd of

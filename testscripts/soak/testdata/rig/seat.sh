@@ -12,6 +12,13 @@ start_over() {
 	git clean -qfd
 }
 
+# A power cut can leave zero bytes in place of an appended line, which this seat would commit. A new file is left empty.
+sign() {
+	cp shared .git/signed
+	echo "$id" >>.git/signed
+	mv .git/signed shared
+}
+
 build() {
 	[ ! -e .git/rebase-merge ] || start_over
 	case $job in Integrate*) git rebase -q origin/main || start_over ;; esac
@@ -21,7 +28,7 @@ build() {
 	*) quality=good ;;
 	esac
 	echo "$quality $(date +%s%N)" >"own-$id"
-	case $job in *clashing*) grep -qx "$id" shared || echo "$id" >>shared ;; esac
+	case $job in *clashing*) grep -qx "$id" shared || sign ;; esac
 	git reset -q --soft "$(git merge-base HEAD origin/main)"
 	git add -A
 	git commit -qm "Work on $id"

@@ -70,8 +70,11 @@ type retoolNotes struct {
 	From     string `json:"from,omitempty"`
 	To       string `json:"to,omitempty"`
 	Upgraded bool   `json:"upgraded,omitempty"`
-	// Undo is the commit that a rollback has made and is to install.
-	Undo string `json:"undo,omitempty"`
+	// Applying is set until all of that change is made.
+	Applying bool `json:"applying,omitempty"`
+	// Undo is the commit that a rollback has made and is to install, and Restored the last such that was installed.
+	Undo     string `json:"undo,omitempty"`
+	Restored string `json:"restored,omitempty"`
 }
 
 type retool struct {
@@ -255,20 +258,16 @@ func (r *retool) apply(ctx context.Context) error {
 	if err := r.pinBinary(); err != nil {
 		return err
 	}
+	if r.notes.Applying = false; c.To == r.notes.Undo {
+		r.notes.Restored = c.To
+	}
+	if err := r.remember(); err != nil {
+		return err
+	}
 	return r.ledger.Update(ledger.Operator, func(change *ledger.Change) error {
 		change.Log(journal.Entry{Kind: Retooled, Text: "LIVE is at " + git.Short(c.To)})
 		return nil
 	})
-}
-
-// noteChange remembers what apply changes, if anything, for a later rollback.
-func (r *retool) noteChange() error {
-	c := r.candidate
-	if upgrading := files.Exists(r.nextBinary()); c.From != c.To || upgrading && (r.notes.To != c.To || !r.notes.Upgraded) {
-		r.notes.From, r.notes.To, r.notes.Upgraded = c.From, c.To, upgrading
-		return r.remember()
-	}
-	return nil
 }
 
 // moveMain fast-forwards main to a commit, and leaves DEV on it.
@@ -309,25 +308,4 @@ func (r *retool) prove(ctx context.Context) error {
 
 func (r *retool) start(ctx context.Context) error {
 	return control.Up(ctx, r.ledger, control.Intent{}, r.say)
-}
-
-// undo returns a commit on top of main that has the files from before the last retool. Only apply moves a ref to it.
-func (r *retool) undo(ctx context.Context, snapshot *Snapshot) (string, error) {
-	installed, err := install.LiveCommit(ctx, r.ledger.Home)
-	if err != nil {
-		return "", err
-	}
-	tip, err := r.dev.Resolve(ctx, configure.MainRef)
-	if err != nil || tip == r.notes.Undo {
-		return tip, err
-	}
-	before := snapshot.Live
-	if before == installed {
-		before = r.notes.From
-	}
-	if before == "" {
-		return "", errors.New("there has been no retool to roll back")
-	}
-	r.notes.Undo, err = r.dev.Run(ctx, "commit-tree", "-p", tip, "-m", "Return to the rig's files of "+git.Short(before), before+"^{tree}")
-	return r.notes.Undo, err
 }

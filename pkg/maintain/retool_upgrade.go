@@ -1,6 +1,7 @@
 package maintain
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -51,6 +52,11 @@ func (r *retool) stageBinary(ctx context.Context) error {
 	}
 	if err := r.proveBinary(ctx, trial); err != nil {
 		return fmt.Errorf("%s does not work on a copy of this rig: %w", wanted, err)
+	}
+	// Pinning the same bytes again, as a repeated retool would, would lose the binary from before them.
+	next, err := os.ReadFile(trial.Binary())
+	if pinned, _ := os.ReadFile(r.ledger.Home.Binary()); err != nil || bytes.Equal(next, pinned) {
+		return err
 	}
 	if err := os.MkdirAll(filepath.Dir(r.nextBinary()), 0o700); err != nil {
 		return err

@@ -2,8 +2,6 @@ package cli
 
 import (
 	"errors"
-	"os"
-	"os/signal"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -20,7 +18,7 @@ func demoCommands(a *app) []*cobra.Command {
 		Example: "  gitrig demo",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGPIPE)
+			ctx, stop := undoable(cmd, syscall.SIGPIPE)
 			defer stop()
 			log, err := demo.Run(ctx, demo.Audience{Say: a.step, Move: a.narrate})
 			if err != nil && ctx.Err() != nil {

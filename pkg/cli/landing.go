@@ -3,8 +3,6 @@ package cli
 import (
 	"io"
 	"os"
-	"os/signal"
-	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -154,7 +152,7 @@ func gateCommand(a *app) *cobra.Command {
 			if trial.Dir, err = os.Getwd(); err != nil {
 				return err
 			}
-			ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
+			ctx, stop := undoable(cmd)
 			defer stop()
 			// An agent pays for all that it reads, so it gets only the end of a failure.
 			quiet := insideSeat() != ""

@@ -4,14 +4,11 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"os"
-	"os/signal"
 	"path/filepath"
 	"runtime"
 	"runtime/debug"
 	"slices"
 	"strings"
-	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -28,11 +25,6 @@ import (
 
 func rigCommands(a *app) []*cobra.Command {
 	return []*cobra.Command{initCommand(a), importCommand(a), seatsCommand(a), checkCommand(a), installCommand(a), whereCommand(a), versionCommand(a)}
-}
-
-// undoable returns a context that a signal ends, for a command that tidies up after itself.
-func undoable(cmd *cobra.Command) (context.Context, context.CancelFunc) {
-	return signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 }
 
 // makesRig adapts a command of the operator's that makes a rig, and that a signal makes take its steps back.

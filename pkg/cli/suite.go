@@ -2,11 +2,8 @@ package cli
 
 import (
 	"io"
-	"os"
-	"os/signal"
 	"strconv"
 	"strings"
-	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -119,7 +116,7 @@ func suitePane(a *app) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		ctx, stop := signal.NotifyContext(cmd.Context(), syscall.SIGTERM, syscall.SIGHUP, os.Interrupt)
+		ctx, stop := undoable(cmd)
 		defer stop()
 		return suite.Execute(ctx, l, id, a.stdout)
 	})}

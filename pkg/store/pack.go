@@ -219,7 +219,9 @@ func (b batch) add(o plumbing.EncodedObject) plumbing.Hash {
 // writePack stores a batch as one synced pack. It looks for no deltas: the next repack does.
 func (o *objects) writePack(b batch) error {
 	var packed, index bytes.Buffer
-	id, err := packfile.NewEncoder(&packed, b, false).Encode(slices.Collect(maps.Keys(b.objects)), 0)
+	ids := slices.Collect(maps.Keys(b.objects))
+	plumbing.HashesSort(ids) // the same objects make the same pack
+	id, err := packfile.NewEncoder(&packed, b, false).Encode(ids, 0)
 	if err != nil {
 		return err
 	}

@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"testing/synctest"
 )
 
 // drive models what a disk promises and no more: a file holds what it held at its last sync, and a
@@ -199,7 +200,7 @@ func worstCuts(t *testing.T, ignores string) error {
 // randomCuts makes random changes, cuts the power at random syncs and at the end, and returns the first loss.
 func randomCuts(t *testing.T, seed uint64) error {
 	o := newOutage(t, seed, "")
-	// The drive's own draws follow the names of objects, which differ from run to run.
+	// The changes have draws of their own, so that they do not depend on how many files each cut has met.
 	rng := rand.New(rand.NewPCG(seed, 2))
 	cut := func() { o.cut(evenly([]float64{0, 0.5, 0.9}[rng.IntN(3)])) }
 	o.drive.onSync = func() {
@@ -252,7 +253,10 @@ func holdsEither(t *testing.T, dir string, acknowledged, inFlight map[string]str
 func TestPowerCutLosesNothingAcknowledged(t *testing.T) {
 	t.Run("worst", func(t *testing.T) { check(t, worstCuts(t, "")) })
 	for seed := range uint64(powerCutSeeds) {
-		t.Run(fmt.Sprint(seed), func(t *testing.T) { check(t, randomCuts(t, seed)) })
+		// The drive's draws follow the names of commits, so a seed repeats only on a clock that stands still.
+		t.Run(fmt.Sprint(seed), func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) { check(t, randomCuts(t, seed)) })
+		})
 	}
 }
 

@@ -73,7 +73,7 @@ func Delivery(ctx context.Context, l *ledger.Ledger, numbers []int64, timeout ti
 		}
 		if _, up := control.Wanted(l.Home); up || door.Confined() {
 			lastUp = time.Now()
-		} else if waiting != nil && time.Since(lastUp) > passing {
+		} else if waiting != nil && time.Since(lastUp) > moment {
 			return false, fault.NotYet.Errorf("the message is stored, but the rig is down: it is delivered after `gitrig up`")
 		}
 		return waiting == nil, nil
@@ -84,9 +84,13 @@ func Delivery(ctx context.Context, l *ledger.Ledger, numbers []int64, timeout ti
 	return err
 }
 
-// passing is how long a wait for the operator must stand to count, unless STATE itself records it. The tick
-// needs a moment to notice that such a cause has gone.
-const passing = 3 * time.Second
+// How long a wait for the operator must stand to count, unless STATE itself records it.
+const (
+	// moment is for the tick to notice that the cause has gone.
+	moment = 3 * time.Second
+	// tickRestart is well over the keeper's longest pause.
+	tickRestart = 15 * time.Second
+)
 
 // Tickets waits until the named tickets are done, or with none named, until no ticket is unfinished.
 // It fails as soon as none of them can move without the operator, and tells progress of each of their moves.
@@ -111,7 +115,7 @@ func Tickets(ctx context.Context, l *ledger.Ledger, waiter string, ids []string,
 		if stuckSince.IsZero() {
 			stuckSince = time.Now()
 		}
-		if slices.ContainsFunc(reasons, func(r Reason) bool { return r.passing }) && time.Since(stuckSince) < passing {
+		if slices.ContainsFunc(reasons, func(r Reason) bool { return time.Since(stuckSince) < r.passing }) {
 			return false, nil
 		}
 		return false, stuck(reasons)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"time"
 
 	"gitrig/pkg/clock"
 	"gitrig/pkg/control"
@@ -27,8 +28,8 @@ type Reason struct {
 	Ticket        string `json:"ticket"`
 	Text          string `json:"text"`
 	NeedsOperator bool   `json:"needs_operator"`
-	// passing marks a need that comes from the facts of the moment.
-	passing bool
+	// passing is how long a need that comes from the facts of the moment must stand to count.
+	passing time.Duration
 	// root is the ticket at the far end of a chain of prerequisites, and rootText is its reason.
 	root, rootText string
 }
@@ -94,13 +95,17 @@ func (s *Scene) explain(t ticket.Summary) (Reason, error) {
 	case t.HeldBy(rig.Operator):
 		return Reason{Text: "you hold it, until you submit it or hand it off", NeedsOperator: true}, nil
 	case s.down:
-		return Reason{Text: "the rig is not running, until `gitrig up`", NeedsOperator: true, passing: s.restarting}, nil
+		reason := Reason{Text: "the rig is not running, until `gitrig up`", NeedsOperator: true}
+		if s.restarting {
+			reason.passing = tickRestart
+		}
+		return reason, nil
 	case t.HeldBy(s.waiter):
 		return Reason{Text: "it is with you: do your part, or end your turn to be handed it", NeedsOperator: true}, nil
 	case t.HeldBy(t.Seat):
 		return s.withSeat(t), nil
 	case s.hold != nil:
-		return Reason{Text: s.hold.String(), NeedsOperator: true, passing: true}, nil
+		return Reason{Text: s.hold.String(), NeedsOperator: true, passing: moment}, nil
 	}
 	return s.inLine(t), nil
 }
@@ -189,7 +194,7 @@ func (s *Scene) prerequisite(id string) (ticket.Summary, error) {
 
 func (s *Scene) withSeat(t ticket.Summary) Reason {
 	record := s.record(t.Seat)
-	reason := Reason{Text: fmt.Sprintf("it is %s, which is %s", t.Where(), record.State), passing: true}
+	reason := Reason{Text: fmt.Sprintf("it is %s, which is %s", t.Where(), record.State), passing: moment}
 	if record.Ticket != t.ID && record.Ticket != "" {
 		reason.Text += " on ticket " + record.Ticket
 	}
@@ -211,7 +216,7 @@ func (s *Scene) stopped(name string) bool {
 }
 
 func (s *Scene) inLine(t ticket.Summary) Reason {
-	reason := Reason{Text: "it is approved, and in line to land", passing: true}
+	reason := Reason{Text: "it is approved, and in line to land", passing: moment}
 	if role := desk.RoleFor(t); t.State != ticket.Landing {
 		reason.Text = fmt.Sprintf("it is in line for the next free %s", role)
 		reason.NeedsOperator = !slices.ContainsFunc(s.live.Seats, func(row rig.Seat) bool {

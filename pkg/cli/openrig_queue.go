@@ -163,7 +163,10 @@ func (o *openRigApp) work(cmd *cobra.Command, view ledger.View, item openrig.Ite
 	if err != nil || !item.State.Active() {
 		return "", err
 	}
-	return seat.PushAnyWork(cmd.Context(), o.ledger, view, o.caller, t)
+	// It may have to ready the clone first, and so run the project's set-up.
+	ctx, stop := undoable(cmd)
+	defer stop()
+	return seat.PushAnyWork(ctx, o.ledger, view, o.caller, t)
 }
 
 func (o *openRigApp) update(cmd *cobra.Command, id string, request ledger.UpdateItem) error {

@@ -2,6 +2,7 @@ package nomad
 
 import (
 	"context"
+	"errors"
 	"io"
 	"net"
 	"net/http"
@@ -37,25 +38,54 @@ func (p *pipes) Close() error { close(p.waiting); return nil }
 
 func (*pipes) Addr() net.Addr { return &net.TCPAddr{} }
 
+// serve returns a client of a server in memory.
+func serve(t *testing.T, handler http.HandlerFunc) (Client, *pipes) {
+	listener, server := &pipes{waiting: make(chan net.Conn)}, &http.Server{Handler: handler}
+	go func() { _ = server.Serve(listener) }()
+	t.Cleanup(func() { _ = server.Close() })
+
+	config := &api.Config{Address: "http://127.0.0.1"}
+	connected, err := connect(config)
+	if err != nil || config.HttpClient == nil {
+		t.Fatalf("the client has no pool of its own: %v", err)
+	}
+	config.HttpClient.Transport.(*http.Transport).DialContext = listener.dial
+	return Client{api: connected}, listener
+}
+
+// A caller that gives up withdraws its job next, which must not overtake the job's registration.
+func TestSubmitOutlastsItsRegistration(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		registered, returned := make(chan struct{}), make(chan error, 1)
+		client, _ := serve(t, func(w http.ResponseWriter, r *http.Request) {
+			_, _ = io.Copy(io.Discard, r.Body)
+			<-registered
+			_, _ = io.WriteString(w, `{"EvalID": "first"}`)
+		})
+		ctx, giveUp := context.WithCancel(t.Context())
+		go func() { returned <- client.Submit(ctx, Job{ID: "job", Command: []string{"true"}}) }()
+		synctest.Wait()
+		giveUp()
+		synctest.Wait()
+		if len(returned) > 0 {
+			t.Error("Submit returned while Nomad could still register the job")
+		}
+		close(registered)
+		if err := <-returned; !errors.Is(err, context.Canceled) {
+			t.Errorf("got %v, want the cancellation", err)
+		}
+	})
+}
+
 // The test runs on synctest's clock, as net/http drops a good connection when a busy machine holds it up for 50 ms.
 func TestCrowdsShareAFewConnections(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		const serverAllows, crowd = 100, 150
-		listener, answer := &pipes{waiting: make(chan net.Conn)}, make(chan struct{})
-		server := &http.Server{Handler: http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		answer := make(chan struct{})
+		client, listener := serve(t, func(w http.ResponseWriter, _ *http.Request) {
 			<-answer
 			_, _ = io.WriteString(w, `[{"ID": "placed"}]`)
-		})}
-		go func() { _ = server.Serve(listener) }()
-		defer server.Close()
-
-		config := &api.Config{Address: "http://127.0.0.1"}
-		connected, err := connect(config)
-		if err != nil || config.HttpClient == nil {
-			t.Fatalf("the client has no pool of its own: %v", err)
-		}
-		config.HttpClient.Transport.(*http.Transport).DialContext = listener.dial
-		client := Client{api: connected}
+		})
 
 		var first int64
 		for round := range 3 {

@@ -5,11 +5,13 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"maps"
+	"os"
 	"slices"
 	"strconv"
 	"strings"
 
 	"gitrig/pkg/configure"
+	"gitrig/pkg/fault"
 	"gitrig/pkg/git"
 	"gitrig/pkg/install"
 	"gitrig/pkg/ledger"
@@ -77,7 +79,7 @@ func gather(ctx context.Context, l *ledger.Ledger, live *rig.Rig) (*contents, er
 }
 
 // unlanded returns the refs of a project's tickets that are not done. A ticket's branch is where its next
-// builder would start: the holder's clone, else what a former holder left, else what was pushed.
+// builder would start: the work of its latest claim, in a clone or saved from one, else what was pushed.
 func (c *contents) unlanded(ctx context.Context, m mirror.Mirror) (refs, error) {
 	branches := "refs/heads/" + ticket.BranchPrefix
 	listing, err := m.Run(ctx, "for-each-ref", "--format=%(objectname)%09%(refname)", branches, mirror.SubmittedRefs, seat.UnfinishedRefs)
@@ -94,34 +96,30 @@ func (c *contents) unlanded(ctx context.Context, m mirror.Mirror) (refs, error) 
 		id, number, _ := strings.Cut(name, "/")
 		claim, _ := strconv.Atoi(number)
 		if t, err := c.view.Ticket(id); err == nil && t.State != ticket.Done && claim > max(latest[id].claim, t.SubmittedUnder) {
-			latest[id] = unfinished{claim, commit}
+			latest[id] = unfinished{claim: claim, commit: commit}
 		}
 	}
-	for t, err := range c.view.Tickets(ledger.Building, ledger.Parked) {
-		if err != nil {
-			return nil, err
-		}
-		claim := seat.ClaimOf(c.ledger.Home, t.Builder, m.Name)
-		if t.Builder == "" || claim.Ticket != t.ID || !claim.Building {
+	clones, err := c.lastBuilders(m.Name)
+	if err != nil {
+		return nil, err
+	}
+	for _, id := range slices.Sorted(maps.Keys(clones)) {
+		b := clones[id]
+		if b.claim < latest[id].claim {
 			continue
 		}
-		switch tip, workTree, err := c.inClone(ctx, m, t); {
+		switch tip, workTree, err := c.inClone(ctx, m, b); {
 		case err != nil:
-			c.remarks = append(c.remarks, fmt.Sprintf("not in the backup: what %s has not pushed of ticket %s: %v", t.Builder, t.ID, err))
+			c.remarks = append(c.remarks, fmt.Sprintf("not in the backup: what %s has not pushed of ticket %s: %v", b.seat, id, err))
 		case workTree != "":
-			latest[t.ID] = unfinished{claim.Number, workTree}
+			latest[id] = unfinished{claim: b.claim, commit: workTree, current: b.claim == b.ticket.Claim}
 		case tip != "":
-			delete(latest, t.ID)
-			work[t.ID+"/"+branchName] = tip
+			delete(latest, id)
+			work[id+"/"+branchName] = tip
 		}
 	}
 	for _, id := range slices.Sorted(maps.Keys(latest)) {
-		commit, err := c.screen(ctx, m.Repo, id, latest[id].commit)
-		if err == nil {
-			work[id+"/"+unfinishedPrefix+strconv.Itoa(latest[id].claim)] = commit
-			work[id+"/"+branchName], err = m.Resolve(ctx, commit+"^")
-		}
-		if err != nil {
+		if err := c.addUnfinished(ctx, m, work, id, latest[id]); err != nil {
 			return nil, err
 		}
 	}
@@ -132,21 +130,71 @@ func (c *contents) unlanded(ctx context.Context, m mirror.Mirror) (refs, error) 
 type unfinished struct {
 	claim  int
 	commit string
+	// current is set if it was just taken from a clone on the ticket's present claim. Any other can be older than the last push.
+	current bool
 }
 
-// inClone gives the mirror what a ticket's builder has: its whole work tree or, failing that, the tip of the branch.
-func (c *contents) inClone(ctx context.Context, m mirror.Mirror, t ticket.Summary) (tip, workTree string, err error) {
-	clone, err := seat.RecordedClone(c.ledger.Home, c.rig, t.Builder, m.Name)
+func (c *contents) addUnfinished(ctx context.Context, m mirror.Mirror, work refs, id string, u unfinished) error {
+	commit, err := c.screen(ctx, m.Repo, id, u.commit)
+	if err != nil {
+		return err
+	}
+	work[id+"/"+unfinishedPrefix+strconv.Itoa(u.claim)] = commit
+	branch := id + "/" + branchName
+	if work[branch] != "" && !u.current {
+		if newer, err := m.Contains(ctx, work[branch], commit+"^"); newer || err != nil {
+			return err
+		}
+	}
+	work[branch], err = m.Resolve(ctx, commit+"^")
+	return err
+}
+
+// builder is a seat whose clone is on a claim to build a ticket.
+type builder struct {
+	seat   string
+	claim  int
+	ticket ticket.Summary
+}
+
+// lastBuilders returns, by ticket, the clone that is on its latest claim. A ticket that is shelved, handed off or
+// cancelled leaves its work in that clone until the seat or the ticket is next needed.
+func (c *contents) lastBuilders(project string) (map[string]builder, error) {
+	last := map[string]builder{}
+	seats, _ := os.ReadDir(c.ledger.Home.SeatDir("")) // missing until a clone has been made
+	for _, dir := range seats {
+		claim := seat.ClaimOf(c.ledger.Home, dir.Name(), project)
+		if !claim.Building || claim.Number < last[claim.Ticket].claim {
+			continue
+		}
+		t, err := c.view.Ticket(claim.Ticket)
+		if fault.Is(err, fault.NotFound) {
+			continue // it was filed after STATE was read
+		} else if err != nil {
+			return nil, err
+		}
+		// A builder may have gone on working since it submitted.
+		mayGoOn := t.Builder == dir.Name() && (t.State == ticket.Building || t.State == ticket.Parked)
+		if t.State != ticket.Done && claim.Number > t.SubmittedUnder || mayGoOn {
+			last[t.ID] = builder{dir.Name(), claim.Number, t.Summary}
+		}
+	}
+	return last, nil
+}
+
+// inClone gives the mirror what a builder has: its whole work tree or, failing that, the tip of the branch.
+func (c *contents) inClone(ctx context.Context, m mirror.Mirror, b builder) (tip, workTree string, err error) {
+	clone, err := seat.RecordedClone(c.ledger.Home, c.rig, b.seat, m.Name)
 	if err != nil || !clone.Exists() {
 		return "", "", err
 	}
-	ref := unpushedRefs + refPart(t.Builder)
-	if workTree, err = clone.Progress(ctx, t.ID, ref); err != nil {
-		c.remarks = append(c.remarks, fmt.Sprintf("not in the backup: what %s has not committed of ticket %s: %v", t.Builder, t.ID, err))
+	ref := unpushedRefs + refPart(b.seat)
+	if workTree, err = clone.Progress(ctx, b.ticket.ID, ref); err != nil {
+		c.remarks = append(c.remarks, fmt.Sprintf("not in the backup: what %s has not committed of ticket %s: %v", b.seat, b.ticket.ID, err))
 	} else if workTree != "" {
 		return "", workTree, nil
 	}
-	if tip, err = clone.Resolve(ctx, "refs/heads/"+t.Branch()); tip == "" {
+	if tip, err = clone.Resolve(ctx, "refs/heads/"+b.ticket.Branch()); tip == "" {
 		return "", "", err
 	}
 	if known, err := m.Resolve(ctx, tip); known != "" || err != nil {

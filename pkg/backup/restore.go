@@ -226,25 +226,50 @@ func (r *restoration) resume(c *ledger.Change, submitted refs) (err error) {
 	if r.Unfinished, err = c.Count(ledger.Unfinished...); err != nil {
 		return err
 	}
-	for summary, err := range c.Tickets(ledger.UnderWay...) {
+	for summary, err := range c.Tickets(append(slices.Clip(ledger.Unfinished), ledger.Cancelled)...) {
 		if err != nil {
 			return err
+		}
+		held, lost := summary.HeldBy(summary.Seat), summary.Commit != "" && submitted[summary.ID+"/"+summary.Commit] == ""
+		if !held && !lost {
+			continue
 		}
 		t, err := c.Ticket(summary.ID)
 		if err != nil {
 			return err
 		}
-		if t.HeldBy(t.Seat) {
+		if held {
 			t.Claim++
 			c.Touch(t)
 		}
-		if t.State != ticket.Building && t.Commit != "" && submitted[t.ID+"/"+t.Commit] == "" {
-			why := fmt.Sprintf("commit %s was not in the backup from which the rig was restored, so the work must be submitted again", git.Short(t.Commit))
-			t.Return(ticket.Note{By: c.Actor.Name, At: c.Now, Cause: ticket.Rejected, Text: why})
-			t.Commit, t.SubmittedUnder = "", 0
-			c.Save(t, journal.TicketReturned, why)
-			r.Remarks = append(r.Remarks, fmt.Sprintf("ticket %s is back with its builder: %s", t.ID, why))
+		if lost {
+			if err := r.dropCommit(c, t); err != nil {
+				return err
+			}
 		}
 	}
 	return nil
+}
+
+// dropCommit makes a ticket do without its submitted commit, from which its next builder would otherwise start.
+func (r *restoration) dropCommit(c *ledger.Change, t *ticket.Ticket) (err error) {
+	why := fmt.Sprintf("commit %s was not in the backup from which the rig was restored, so the work must be submitted again", git.Short(t.Commit))
+	note, parking := ticket.Note{By: c.Actor.Name, At: c.Now, Text: why}, t.Parking
+	t.Commit, t.SubmittedUnder = "", 0
+	if t.State == ticket.Open || t.State == ticket.Cancelled || parking != nil && parking.From == ticket.Open {
+		t.Notes = append(t.Notes, note)
+		c.Save(t, journal.TicketNoted, why)
+		r.Remarks = append(r.Remarks, fmt.Sprintf("ticket %s: %s", t.ID, why))
+		return nil
+	}
+	note.Cause = ticket.Rejected
+	t.Return(note)
+	where := "is back with its builder"
+	// Only an approval is about the commit. Any other wait for the operator goes on.
+	if parking != nil && parking.Kind != ticket.ForApproval {
+		where, err = "stays parked, and then goes back to its builder", t.Park(parking.Kind, parking.Reason)
+	}
+	c.Save(t, journal.TicketReturned, why)
+	r.Remarks = append(r.Remarks, fmt.Sprintf("ticket %s %s: %s", t.ID, where, why))
+	return err
 }

@@ -104,8 +104,10 @@ func seconds(entry journal.Entry, key string) (value float64, known bool) {
 	return max(0, value), err == nil && value < maxValue
 }
 
-// handOvers can change a ticket's holder without changing its state.
-var handOvers = []journal.Kind{journal.TicketClaimed, journal.TicketAssigned, journal.TicketHandedOff, journal.TicketSubmitted, journal.TicketClosed}
+// handOvers can change who works on a ticket without changing its state.
+var handOvers = []journal.Kind{
+	journal.TicketClaimed, journal.TicketAssigned, journal.TicketTold, journal.TicketHandedOff, journal.TicketSubmitted, journal.TicketClosed,
+}
 
 // follow moves a ticket along its way.
 func (p *pass) follow(entry journal.Entry) {
@@ -142,18 +144,28 @@ func (p *pass) trackHolder(w *way, entry journal.Entry) {
 	if w.State == ticket.Building || w.State == ticket.Review {
 		holder = entry.Seat
 	}
-	if holder == w.Holder {
+	current, until := p.lastHolding(holder, entry.Time)
+	busy := current != "" && until == nil
+	takesUp := entry.Kind == journal.TicketTold || entry.Kind == journal.TicketClaimed
+	if holder == w.Holder && (!takesUp || busy && current == entry.Ticket) {
 		return
 	}
 	if w.Holder != "" {
 		p.exec("UPDATE holdings SET until = ? WHERE seat = ? AND since = ? AND ticket = ?", entry.Time.UnixMilli(), w.Holder, w.Held.UnixMilli(), entry.Ticket)
 	}
-	if w.Holder, w.Held = holder, entry.Time; holder != "" {
+	// A ticket that comes to a busy seat, as a rejected one does, costs nothing until the seat takes it up.
+	if w.Holder, w.Held = holder, entry.Time; holder != "" && (takesUp || !busy) {
 		p.exec("INSERT OR REPLACE INTO holdings VALUES (?, ?, ?, NULL)", holder, entry.Time.UnixMilli(), entry.Ticket)
 	}
 	if _, known := w.Tokens[holder]; !known && holder != "" && (ledger.Actor{Name: holder}).IsSeat() {
 		w.Tokens[holder] = 0
 	}
+}
+
+// lastHolding returns the ticket that a seat had last begun on at a time, if any, and when it let go of that.
+func (p *pass) lastHolding(seat string, at time.Time) (id string, until *int64) {
+	p.one("SELECT ticket, until FROM holdings WHERE seat = ? AND since <= ? ORDER BY since DESC LIMIT 1", []any{seat, at.UnixMilli()}, &id, &until)
+	return id, until
 }
 
 func (p *pass) land(w *way, at time.Time) {

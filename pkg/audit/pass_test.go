@@ -183,6 +183,40 @@ func TestTokensGoToTheTicketThatWasHeld(t *testing.T) {
 	}
 }
 
+// A ticket that comes back to a busy builder waits until the builder is told of it.
+func TestTokensGoToTheTicketThatIsWorkedOn(t *testing.T) {
+	f, start, builder := newFixture(t), noon.Add(-2*time.Hour), ticket.Actor{Name: "build-a"}
+	var first, second *ticket.Ticket
+	var lines []string
+	f.check(f.state.Update(ledger.System, func(c *ledger.Change) error {
+		c.Now = start
+		step := func(t *ticket.Ticket, kind journal.Kind, err error, tokens int) {
+			f.check(err)
+			c.Save(t, kind, "")
+			lines = append(lines, response(fmt.Sprint(len(lines)), c.Now.Add(time.Second), tokens))
+			c.Now = c.Now.Add(time.Minute)
+		}
+		first, _, _ = c.File(ticket.Draft{Title: "First"})
+		second, _, _ = c.File(ticket.Draft{Title: "Second"})
+		step(first, journal.TicketAssigned, first.Take(builder), 1)
+		step(first, journal.TicketTold, nil, 2)
+		step(first, journal.TicketSubmitted, first.Submit(builder, "c0ffee"), 4)
+		step(second, journal.TicketAssigned, second.Take(builder), 100)
+		step(second, journal.TicketTold, nil, 200)
+		step(first, journal.TicketRejected, first.Reject(ticket.Actor{Name: rig.Operator}, "No", c.Now), 400)
+		step(second, journal.TicketSubmitted, second.Submit(builder, "decaf"), 800)
+		step(first, journal.TicketTold, nil, 8)
+		return nil
+	}))
+	f.write("one", lines...)
+	f.passGives(noon, TokensBySeat, 1515)
+	for id, want := range map[string]string{first.ID: "15", second.ID: "1500"} {
+		if got := exact(must(f.TicketTokens(t.Context(), id))["build-a"]); got != want {
+			t.Errorf("a ticket has %s tokens, want %s", got, want)
+		}
+	}
+}
+
 func TestCountingGoesOnAfterStateIsPutBack(t *testing.T) {
 	f := newFixture(t)
 	for range 3 {

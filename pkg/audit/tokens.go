@@ -36,11 +36,7 @@ func (p *pass) book(seat string, agent rig.Provider, at time.Time, more int64) {
 	p.observe(TokensBySeat, seat, at, float64(more))
 	p.observe(TokensByProvider, string(agent), at, float64(more))
 
-	millis := at.UnixMilli()
-	var id string
-	var until *int64
-	held := p.one("SELECT ticket, until FROM holdings WHERE seat = ? AND since <= ? ORDER BY since DESC LIMIT 1", []any{seat, millis}, &id, &until)
-	if held && (until == nil || millis <= *until+afterword.Milliseconds()) {
+	if id, until := p.lastHolding(seat, at); id != "" && (until == nil || at.UnixMilli() <= *until+afterword.Milliseconds()) {
 		p.charge(p.way(id), seat, more)
 	}
 	p.writeIfFull()

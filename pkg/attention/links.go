@@ -54,8 +54,8 @@ func Links(l *ledger.Ledger, id, text string) ([]Link, error) {
 	return forges.links(strings.Join(texts, "\n")), err
 }
 
-// Preview asks the link's forge about it.
-func (link Link) Preview(ctx context.Context, l *ledger.Ledger) (forge.Issue, error) {
+// Preview asks the link's forge about it, unless limits knows that to be over its rate limit.
+func (link Link) Preview(ctx context.Context, l *ledger.Ledger, limits *forge.Limits) (forge.Issue, error) {
 	if link.Why != "" {
 		return forge.Issue{}, fault.Refused.Errorf("%s", link.Why)
 	}
@@ -63,7 +63,9 @@ func (link Link) Preview(ctx context.Context, l *ledger.Ledger) (forge.Issue, er
 	if err != nil {
 		return forge.Issue{}, err
 	}
-	return tracker.Connect(ctx, live, link.repo).Issue(ctx, link.number)
+	client := tracker.Connect(ctx, live, link.repo)
+	client.Limits = limits
+	return client.Issue(ctx, link.number)
 }
 
 // forges is where references lead. Agents write the links, so only the sites that the operator has named, and

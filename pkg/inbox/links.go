@@ -80,7 +80,7 @@ func (p *preview) load(m *model) tea.Cmd {
 	cached := &outcome[forge.Issue]{}
 	m.previews[p.link.URL] = cached
 	m.generation++
-	return cached.ask(m, func() (forge.Issue, error) { return p.link.Preview(m.ctx, m.ledger) }, nil)
+	return cached.ask(m, func() (forge.Issue, error) { return p.link.Preview(m.ctx, m.ledger, &m.limits) }, nil)
 }
 
 func (p *preview) keys(m *model) []binding {

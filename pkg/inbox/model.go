@@ -66,6 +66,7 @@ type model struct {
 	seats       *seats
 	retained    *retained
 	previews    map[string]*outcome[forge.Issue]
+	limits      forge.Limits
 	drafts      map[string]string // of messages and tickets, while the inbox runs
 
 	theme         theme

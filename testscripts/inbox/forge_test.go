@@ -11,7 +11,7 @@ import (
 )
 
 // serve NAME starts a forge on loopback at $NAME that lists its requests in NAME.log. It never answers for
-// issue 2, and sends a request for issue 3 on to $ELSEWHERE. A real Gitea does neither.
+// issue 2, sends a request for issue 3 on to $ELSEWHERE, and is over its rate limit for issue 4. A real Gitea does none of this.
 func serve(ts *testscript.TestScript, _ bool, args []string) {
 	log, err := os.Create(ts.MkAbs(args[0] + ".log"))
 	ts.Check(err)
@@ -23,6 +23,9 @@ func serve(ts *testscript.TestScript, _ bool, args []string) {
 			<-r.Context().Done()
 		case "3":
 			http.Redirect(w, r, elsewhere+"/issues/1", http.StatusFound)
+		case "4":
+			w.Header().Set("Retry-After", "1800")
+			w.WriteHeader(http.StatusTooManyRequests)
 		default:
 			_, _ = fmt.Fprint(w, `{"number": 1, "title": "The first issue", "state": "open", "user": {"login": "op"}, "body": "Its description"}`)
 		}

@@ -62,6 +62,10 @@ func signingKey(h home.Rig) ([]byte, error) {
 	if !errors.Is(err, fs.ErrNotExist) {
 		return key, err
 	}
+	// The tokens of a key that was deleted are no good.
+	if err := os.RemoveAll(filepath.Dir(grantPath(h, ""))); err != nil {
+		return nil, err
+	}
 	key = make([]byte, keySize)
 	_, _ = rand.Read(key) // never fails
 	return key, files.Keep(keyPath(h), key)
@@ -109,9 +113,12 @@ func Verify(h home.Rig, token string) (Grant, error) {
 	return grant, nil
 }
 
-// grants returns them all, oldest first. One that cannot be read admits no one, so it is left out.
+// grants returns them all, oldest first. One that cannot be read or has no key admits no one, so it is left out.
 func grants(h home.Rig) []Grant {
 	all := []Grant{}
+	if !files.Exists(keyPath(h)) {
+		return all
+	}
 	entries, _ := os.ReadDir(filepath.Dir(grantPath(h, "")))
 	for _, entry := range entries {
 		if grant, err := files.ReadJSON[Grant](grantPath(h, strings.TrimSuffix(entry.Name(), ".json"))); err == nil {

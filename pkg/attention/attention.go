@@ -30,6 +30,7 @@ const (
 	Approval Kind = "approval" // a change that only the operator may approve
 	Triage   Kind = "triage"   // a ticket that a stranger wrote
 	Stuck    Kind = "stuck"    // a ticket that the rig gave up on
+	Later    Kind = "later"    // a ticket that was set aside before it was imported
 	Notice   Kind = "notice"   // any other call of the rig's own
 	Followed Kind = "ticket"
 )
@@ -67,6 +68,7 @@ type Item struct {
 	Following bool      `json:"following,omitempty"`
 
 	priority int
+	undated  bool         // deferred with no time to come back
 	cause    notice.Cause // of a notice
 }
 
@@ -246,7 +248,7 @@ func (s *survey) file(item Item, hasOrchestrator bool, now time.Time) {
 		item.Kind == Triage && hasOrchestrator && until(item.Since.Add(question.Patience)):
 		item.Until = time.Time{}
 		s.AgentReview = append(s.AgentReview, item)
-	case until(item.Until):
+	case until(item.Until), item.undated:
 		s.Deferred = append(s.Deferred, item)
 	default:
 		item.Until = time.Time{}

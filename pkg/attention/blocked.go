@@ -202,6 +202,10 @@ func (s *survey) status(t *ticket.Ticket) string {
 		return "waits for your approval"
 	case t.State == ticket.Parked && t.Parking.Kind == ticket.ForTriage:
 		return "waits for triage"
+	case t.State == ticket.Parked && t.Parking.Kind == ticket.ForLater:
+		return "set aside for later"
+	case t.State == ticket.Parked && t.Parking.Kind == ticket.ForOutside:
+		return "waits for something outside the rig"
 	case t.State == ticket.Parked:
 		return "parked; no repair is on record"
 	case t.State == ticket.Cancelled:

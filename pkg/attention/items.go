@@ -93,6 +93,8 @@ func (r *reading) ticketItem(t *ticket.Ticket) Item {
 		item.Kind = Approval
 	case ticket.ForTriage:
 		item.Kind = Triage
+	case ticket.ForLater:
+		item.Kind, item.Until, item.undated = Later, t.Parking.Until, t.Parking.Until.IsZero()
 	}
 	if n, found := r.noticeOf(notice.Parked, t.ID); found {
 		item.Text, item.Command = n.Text, cmp.Or(n.Command, item.Command)
@@ -119,7 +121,7 @@ func (r *reading) noticeItem(n notice.Notice) Item {
 func (r *reading) marked(item Item) Item {
 	m := r.marks[item.Key]
 	if m.Version == item.Version {
-		item.Until = m.Until
+		item.Until, item.undated = m.Until, false
 	}
 	if m.Run != nil && m.Run.For == item.occasion() {
 		item.Run = m.Run

@@ -3,6 +3,7 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
+	"gitrig/pkg/clock"
 	"gitrig/pkg/fault"
 	"gitrig/pkg/ledger"
 	"gitrig/pkg/text"
@@ -50,7 +51,7 @@ func (a *app) readBacklog(name string) (ticket.Backlog, error) {
 	if name == "-" {
 		name = "standard input"
 	}
-	return ticket.ReadBacklog(name, saved)
+	return ticket.ReadBacklog(name, saved, clock.Now())
 }
 
 func (a *app) sayImported(result ledger.Imported) {

@@ -96,8 +96,10 @@ func (c *Change) fileItem(item ticket.Item, filed map[string]string) (t *ticket.
 	case item.Closing != "":
 		err = t.Close(ticket.Actor{Name: c.Actor.Name}, item.Closing)
 		c.Save(t, journal.TicketClosed, item.Closing)
-	case item.Parking != "":
-		err = c.Park(t, ticket.ForTriage, item.Parking)
+	case item.Parking.Kind != "":
+		if err = c.Park(t, item.Parking.Kind, item.Parking.Reason); err == nil {
+			t.Parking.Until = item.Parking.Until
+		}
 	}
 	return t, true, err
 }

@@ -42,8 +42,9 @@ type Item struct {
 	// Name is the line's id, or else a digest of its text. Importing a name again adds nothing.
 	Name string
 	// Closing is set for work that is over, and Parking for work that must not start unasked.
-	Closing, Parking string
-	Notes            []Note
+	Closing string
+	Parking Parking
+	Notes   []Note
 
 	created time.Time
 	parent  string
@@ -80,7 +81,7 @@ func (s *looseString) UnmarshalJSON(data []byte) error {
 
 // ReadBacklog reads one JSON object from each line: a plain ticket, or an issue as Beads exports it.
 // The error names each bad line.
-func ReadBacklog(file string, saved []byte) (Backlog, error) {
+func ReadBacklog(file string, saved []byte, now time.Time) (Backlog, error) {
 	b := Backlog{File: file}
 	if len(saved) > MaxBacklogSize {
 		return b, fault.Invalid.Errorf("%s is over the limit of %d MiB: import it in parts", file, MaxBacklogSize>>20)
@@ -89,7 +90,7 @@ func ReadBacklog(file string, saved []byte) (Backlog, error) {
 	if err != nil {
 		return b, fault.Invalid.Errorf("%s: %w", file, err)
 	}
-	r := backlogReader{lineOf: map[string]int{}, repeats: map[string]int{}, ignored: map[string]int{}}
+	r := backlogReader{now: now, lineOf: map[string]int{}, repeats: map[string]int{}, ignored: map[string]int{}}
 	var bad []error
 	if bytes.IndexByte(data, '\n') < 0 {
 		data = bytes.ReplaceAll(data, []byte("\r"), []byte("\n"))
@@ -130,6 +131,7 @@ func (b Backlog) Faultf(line int, format string, args ...any) error {
 }
 
 type backlogReader struct {
+	now     time.Time
 	line    int
 	items   []Item
 	lineOf  map[string]int // by name
@@ -152,7 +154,7 @@ func (r *backlogReader) read(data []byte) error {
 		r.ignored[fmt.Sprintf("a Beads %s", kind)]++
 		return nil
 	} else if line.isBeads() {
-		line.fill(&item)
+		line.fill(&item, r.now)
 	} else {
 		r.countUnknownKeys(data)
 	}

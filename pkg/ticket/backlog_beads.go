@@ -13,6 +13,8 @@ type beadsLine struct {
 	Record       string    `json:"_type"`
 	IssueType    string    `json:"issue_type"`
 	Template     bool      `json:"is_template"`
+	Pinned       bool      `json:"pinned"`
+	DeferUntil   time.Time `json:"defer_until"`
 	Status       string    `json:"status"`
 	Description  string    `json:"description"`
 	Design       string    `json:"design"`
@@ -50,7 +52,7 @@ func (l beadsLine) otherRecord() string {
 	return ""
 }
 
-func (l beadsLine) fill(item *Item) {
+func (l beadsLine) fill(item *Item, now time.Time) {
 	item.created = l.CreatedAt
 	var facts []string
 	fact := func(name, value string) {
@@ -74,7 +76,7 @@ func (l beadsLine) fill(item *Item) {
 			item.parent = dependency.On
 			fact("Part of", dependency.On)
 		case kind == "conditional-blocks" || kind == "waits-for":
-			item.Parking = fmt.Sprintf("in Beads it has a %s dependency on %s, which gitrig cannot follow", kind, dependency.On)
+			item.Parking = Parking{Kind: ForOutside, Reason: fmt.Sprintf("in Beads it has a %s dependency on %s, which gitrig cannot follow", kind, dependency.On)}
 		default:
 			fact(kind, dependency.On)
 		}
@@ -86,12 +88,10 @@ func (l beadsLine) fill(item *Item) {
 		return "## " + heading + "\n\n" + content
 	}
 	item.Body = paragraphs(item.Body, section("Design", l.Design), section("Acceptance criteria", l.Acceptance), section("Notes", l.Notes), strings.Join(facts, "\n"))
-	switch status := strings.ToLower(strings.TrimSpace(l.Status)); {
-	case status == "closed" || status == "done":
-		item.Closing, item.Parking = cmp.Or(strings.TrimSpace(l.CloseReason), "closed in Beads"), ""
-	case status == "blocked" && len(item.After) > 0:
-	case !slices.Contains([]string{"", "open", "in_progress", "hooked"}, status):
-		item.Parking = fmt.Sprintf("its status in Beads is %q", status)
+	if status := strings.ToLower(strings.TrimSpace(l.Status)); status == "closed" || status == "done" {
+		item.Closing, item.Parking = cmp.Or(strings.TrimSpace(l.CloseReason), "closed in Beads"), Parking{}
+	} else {
+		item.Parking = cmp.Or(l.heldBack(status, len(item.After) > 0, now), item.Parking)
 	}
 	for _, comment := range l.Comments {
 		// The suffix keeps an author from passing for the operator or a seat.
@@ -99,11 +99,33 @@ func (l beadsLine) fill(item *Item) {
 	}
 }
 
+// heldBack returns the parking of an unfinished issue that `bd ready` would not offer, even with nothing to block it.
+func (l beadsLine) heldBack(status string, hasBlocker bool, now time.Time) Parking {
+	switch kind := strings.ToLower(l.IssueType); {
+	case l.DeferUntil.After(now):
+		return deferred("it is", l.DeferUntil)
+	case kind == "gate":
+		return Parking{Kind: ForOutside, Reason: "in Beads it is a gate, which gitrig cannot follow: close it when its condition is met"}
+	case slices.Contains([]string{"molecule", "merge-request", "rig", "agent", "role", "message"}, kind):
+		return Parking{Kind: ForLater, Reason: fmt.Sprintf("its type in Beads is %q, which is not handed out as work", kind)}
+	case l.Pinned:
+		return Parking{Kind: ForLater, Reason: "it is pinned in Beads"}
+	case status == "blocked" && hasBlocker, status == "deferred" && !l.DeferUntil.IsZero(),
+		slices.Contains([]string{"", "open", "in_progress", "hooked"}, status):
+		return Parking{}
+	}
+	return Parking{Kind: ForLater, Reason: fmt.Sprintf("its status in Beads is %q", status)}
+}
+
+func deferred(subject string, until time.Time) Parking {
+	return Parking{Kind: ForLater, Until: until.UTC(), Reason: subject + " deferred in Beads until " + until.Format(time.DateOnly)}
+}
+
 // maxNesting is how many parents may stand above an issue.
 const maxNesting = 32
 
 // followParents turns parents into prerequisites: a parent comes after its children, and the children
-// after whatever blocks the parent from outside.
+// after whatever blocks the parent from outside. They also wait for a date that the parent waits for.
 func (b Backlog) followParents() error {
 	at := b.positions()
 	ancestors := make([][]int, len(b.Items))
@@ -119,6 +141,9 @@ func (b Backlog) followParents() error {
 		for depth, up := range ancestors[i] {
 			if depth == 0 && !slices.Contains(item.After, item.parent) {
 				implied[up] = append(implied[up], item.Name)
+			}
+			if until := b.Items[up].Parking.Until; !until.IsZero() && b.Items[i].Parking.Kind == "" {
+				b.Items[i].Parking = deferred("it is part of "+b.Items[up].Name+", which is", until)
 			}
 			for _, blocker := range b.Items[up].After {
 				if j, ok := at[blocker]; !ok || !slices.Contains(ancestors[j], up) {

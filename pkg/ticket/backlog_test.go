@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"pgregory.net/rapid"
 
@@ -25,7 +26,7 @@ func TestFilingOrderPutsPrerequisitesFirstOrNamesACycle(t *testing.T) {
 			}
 			lines = append(lines, fmt.Sprintf(`{"id": %d, "title": "t", "after": [%s]}`, i, strings.Join(after, ",")))
 		}
-		b, err := ReadBacklog("f", []byte(strings.Join(rapid.Permutation(lines).Draw(t, "lines"), "\r\n\r\n")))
+		b, err := ReadBacklog("f", []byte(strings.Join(rapid.Permutation(lines).Draw(t, "lines"), "\r\n\r\n")), time.Time{})
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -56,7 +57,7 @@ func FuzzReadBacklog(f *testing.F) {
 	f.Add(`{"id":"a","title":"a","status":"open","dependencies":[{"depends_on_id":"a","type":"parent-child"}]}`)
 	f.Add("\xff\xfe{\x00}\x00")
 	f.Fuzz(func(t *testing.T, saved string) {
-		b, err := ReadBacklog("f", []byte(saved))
+		b, err := ReadBacklog("f", []byte(saved), time.Time{})
 		if err == nil {
 			_, err = b.FilingOrder()
 		}

@@ -123,6 +123,8 @@ type Parking struct {
 	Kind   ParkingKind `json:"kind"`
 	Reason string      `json:"reason"`
 	From   State       `json:"from"`
+	// Until is when a ticket that was set aside for later is due to be looked at, if ever.
+	Until time.Time `json:"until,omitzero"`
 }
 
 // ParkingKind says what will end a ticket's parking.
@@ -134,6 +136,8 @@ const (
 	ForApproval ParkingKind = "approval" // the operator's approval of its commit
 	ForTriage   ParkingKind = "triage"   // a look at what a stranger wrote
 	ForRepair   ParkingKind = "stuck"    // a change to whatever makes it fail
+	ForLater    ParkingKind = "later"    // a change of mind: it was set aside before it was imported
+	ForOutside  ParkingKind = "outside"  // an event that the rig cannot see
 )
 
 // Note is a remark on a ticket. The reason for a return is one too.

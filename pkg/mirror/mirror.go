@@ -96,7 +96,9 @@ func (m Mirror) update(ctx context.Context) (Target, error) {
 		return Target{}, err
 	}
 	if err := m.fetchInto(ctx, m.Repo, branch); err != nil {
-		return Target{}, err
+		if branch = m.followRename(ctx, Target{Branch: branch, Tip: former}); branch == "" {
+			return Target{}, err
+		}
 	}
 	target, err := m.targetAt(ctx, branch)
 	if err != nil {

@@ -12,7 +12,7 @@ import (
 
 // Reach asks the real repository for its target branch, and fetches nothing.
 func (m Mirror) Reach(ctx context.Context) (Target, error) {
-	heads, err := git.At(m.home.Dir).Run(ctx, "ls-remote", "--symref", "--", m.Project.Repo, "HEAD", "refs/heads/*", "refs/remotes/origin/HEAD")
+	heads, err := m.listHeads(ctx, "HEAD")
 	if err != nil {
 		return Target{}, fmt.Errorf("project %s: cannot read its repository; check `repo` in gitrig.yaml and your access to it: %w", m.Name, err)
 	}
@@ -21,6 +21,31 @@ func (m Mirror) Reach(ctx context.Context) (Target, error) {
 		return Target{}, fault.Invalid.Errorf("project %s: its repository has no branch %s: make a first commit there, or set `branch` in gitrig.yaml", m.Name, branch)
 	}
 	return Target{Branch: branch, Tip: tip}, nil
+}
+
+func (m Mirror) listHeads(ctx context.Context, more ...string) (string, error) {
+	return git.At(m.home.Dir).Run(ctx, append([]string{"ls-remote", "--symref", "--", m.Project.Repo, "refs/heads/*", "refs/remotes/origin/HEAD"}, more...)...)
+}
+
+// followRename moves the mirror on from a target that could not be fetched, if the settings name none, the repository
+// has lost it, and its default branch has all that the target had. It returns that branch, or "".
+func (m Mirror) followRename(ctx context.Context, was Target) string {
+	if m.Project.Branch != "" {
+		return ""
+	}
+	var head []string
+	if m.checkout() == "" { // whose HEAD may be any topic branch
+		head = []string{"HEAD"}
+	}
+	heads, err := m.listHeads(ctx, head...)
+	branch, tip := m.pickBranch(heads)
+	if err != nil || tip == "" || strings.Contains(heads+"\n", "\trefs/heads/"+was.Branch+"\n") || m.fetchInto(ctx, m.Repo, branch) != nil {
+		return ""
+	}
+	if kept, _ := m.Contains(ctx, "refs/heads/"+branch, was.Tip); !kept || m.Do(ctx, "symbolic-ref", "HEAD", "refs/heads/"+branch) != nil {
+		return ""
+	}
+	return branch
 }
 
 // pickBranch finds the target in the output of ls-remote. A checkout's HEAD is only what its user is working on,

@@ -1,6 +1,7 @@
 package landing
 
 import (
+	"context"
 	"fmt"
 	"time"
 
@@ -66,8 +67,12 @@ func judge(h history, doubted, after time.Time) finding {
 const quotedLines = 60
 
 // blame returns the first ticket of the stack to its builder, with the log.
-func (r *round) blame(s stack) error {
+func (r *round) blame(ctx context.Context, s stack) error {
 	h, err := r.history(s, 1)
+	if err != nil {
+		return err
+	}
+	advice, err := r.rebaseAdvice(ctx, s.cars[0].ticket.ID)
 	if err != nil {
 		return err
 	}
@@ -77,7 +82,7 @@ func (r *round) blame(s stack) error {
 		why += " Without the ticket it passes. If it passes on your branch too, your work clashes with what has landed since you began."
 	}
 	return r.move(s.cars[0].ticket, func(c *ledger.Change, t *ticket.Ticket) error {
-		sendBack(c, t, ticket.RedGate, why+"\n"+QuoteLog(run.Log), run.data(r.project))
+		sendBack(c, t, ticket.RedGate, why+advice+"\n"+QuoteLog(run.Log), run.data(r.project))
 		return amend(c, r.project, func(st *standing) error {
 			st.Recent, st.Blamed = st.Recent.with(returnedMark), c.Now
 			return nil

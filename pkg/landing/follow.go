@@ -168,7 +168,7 @@ func (r *round) tryMerge(ctx context.Context, t *ticket.Ticket, seen *sighting, 
 	if len(conflicts) == 0 {
 		return false, err
 	}
-	return true, r.conflict(car{ticket: t.Summary, pick: pick{conflict: conflictsIn(conflicts), contested: conflicts}})
+	return true, r.conflict(ctx, car{ticket: t.Summary, pick: pick{conflict: conflictsIn(conflicts), contested: conflicts}})
 }
 
 // merged closes a ticket once the target has what the forge made of its pull request: a merge, a squash or a rebase.

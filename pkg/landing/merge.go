@@ -2,6 +2,7 @@ package landing
 
 import (
 	"context"
+	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -43,6 +44,30 @@ func (p *picks) against(ctx context.Context, onto string, t *ticket.Ticket) (str
 		return onto, err
 	}
 	return standIn, nil
+}
+
+// rebaseAdvice is for the note of a ticket that goes back on a branch with commits which the target has dropped.
+// A plain rebase would change nothing, or would copy them, and the copies would land as the ticket's own.
+func (r *round) rebaseAdvice(ctx context.Context, id string) (string, error) {
+	t, err := r.view.Ticket(id)
+	if err != nil {
+		return "", err
+	}
+	against, err := r.picks.against(ctx, r.target.Tip, t)
+	if err != nil || against == r.target.Tip {
+		return "", err
+	}
+	bases, err := r.mirror.Run(ctx, "merge-base", "--all", against, t.Commit)
+	if git.ExitCode(err) == 1 {
+		return "", nil
+	}
+	for base := range strings.FieldsSeq(bases) {
+		if kept, err := r.targetHas(ctx, base); !kept {
+			return fmt.Sprintf("\nThe branch begins with commits that %[1]s does not have any more, and that must not come back. "+
+				"Before any other rebase, run `git rebase --onto origin/%[1]s %[2]s`.", r.target.Branch, base), err
+		}
+	}
+	return "", err
 }
 
 // merge returns the tree of a merge, or the paths that conflict.

@@ -88,7 +88,7 @@ func (r *round) repair(ctx context.Context) (rest, error) {
 		case found != red:
 			return r.gate(ctx, s, []int{1})
 		case t.ID == paused.Ticket:
-			return goOn, r.blame(s)
+			return goOn, r.blame(ctx, s)
 		}
 	}
 	return r.recheck(ctx)

@@ -171,7 +171,7 @@ func (r *round) advance(ctx context.Context) (rest, error) {
 	case landUpTo:
 		return r.deliver(ctx, s, next.positions[0])
 	case returnFirst:
-		return goOn, r.blame(s)
+		return goOn, r.blame(ctx, s)
 	default:
 		return goOn, r.declareRed(s)
 	}

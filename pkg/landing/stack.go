@@ -123,7 +123,7 @@ func (r *round) couple(ctx context.Context, picker *picks, s stack, t *ticket.Ti
 	}
 	switch {
 	case next.conflict != "":
-		return next, false, true, r.conflict(next)
+		return next, false, true, r.conflict(ctx, next)
 	case !fits:
 		return next, false, true, r.move(t.Summary, func(c *ledger.Change, t *ticket.Ticket) error {
 			t.Land(s.base.commit)
@@ -145,9 +145,13 @@ func (r *round) couple(ctx context.Context, picker *picks, s stack, t *ticket.Ti
 // keptContested keeps a ticket's row in the index short.
 const keptContested = 20
 
-func (r *round) conflict(failed car) error {
+func (r *round) conflict(ctx context.Context, failed car) error {
+	advice, err := r.rebaseAdvice(ctx, failed.ticket.ID)
+	if err != nil {
+		return err
+	}
 	return r.move(failed.ticket, func(c *ledger.Change, t *ticket.Ticket) error {
-		why := fmt.Sprintf("On %s at %s, %s", r.target.Branch, git.Short(r.target.Tip), failed.conflict)
+		why := fmt.Sprintf("On %s at %s, %s", r.target.Branch, git.Short(r.target.Tip), failed.conflict+advice)
 		t.Contested = failed.contested[:min(len(failed.contested), keptContested)]
 		sendBack(c, t, ticket.Conflict, why, map[string]string{"project": r.project, "commit": t.Commit})
 		return nil

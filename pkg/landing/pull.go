@@ -40,8 +40,20 @@ func pullsDir(project string) string { return "landing/pulls/" + project }
 
 func (r *round) pullPath(id string) string { return pullsDir(r.project) + "/" + id + ".json" }
 
+// carries reports whether the branch has the ticket's commit, and the rig has not begun to replace it.
 func (p pull) carries(t ticket.Summary) bool {
-	return p.Ticket == t.ID && p.Receipt != nil && p.Receipt.Reviewed == t.Commit
+	return p.Ticket == t.ID && p.Receipt != nil && p.Receipt.Reviewed == t.Commit && slices.Contains(p.Heads[max(0, len(p.Heads)-1):], p.Receipt.Tip())
+}
+
+// rooted reports whether the target still has the commit that the branch starts from. If it has been rewritten since,
+// a merge of the branch would bring back what was dropped, and would not be the tree that was gated.
+func (r *round) rooted(ctx context.Context, p pull) (bool, error) {
+	start, err := r.mirror.Resolve(ctx, p.Receipt.Commits[0]+"^")
+	if err != nil {
+		return false, err
+	}
+	// A restored mirror may lack the branch.
+	return r.targetHas(ctx, cmp.Or(start, p.Receipt.Base))
 }
 
 func (r *round) connect(ctx context.Context) (forge.Client, error) {
@@ -57,7 +69,7 @@ func (r *round) connect(ctx context.Context) (forge.Client, error) {
 }
 
 // publish pushes a ticket that has passed the gate to a branch of its own, and opens or updates its pull request.
-// Of one that is there already, only the status changes.
+// Of one that is there already, only the status changes, unless the target has dropped its start.
 func (r *round) publish(ctx context.Context, c car, passed GateRun) error {
 	client, err := r.connect(ctx)
 	if err != nil {
@@ -71,7 +83,11 @@ func (r *round) publish(ctx context.Context, c car, passed GateRun) error {
 		return err
 	}
 	if r.pinned = (pin{}); p.carries(c.ticket) {
-		return r.renew(ctx, p, c, passed)
+		if rooted, err := r.rooted(ctx, p); err != nil {
+			return err
+		} else if rooted {
+			return r.renew(ctx, p, c, passed)
+		}
 	}
 	listing, err := r.mirror.Run(ctx, "ls-remote", "--", r.mirror.Project.Repo, "refs/heads/"+branch)
 	if err != nil {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"gitrig/pkg/door"
@@ -59,24 +60,29 @@ func Revert(ctx context.Context, l *ledger.Ledger, actor ledger.Actor, request R
 	if err != nil {
 		return nil, err
 	}
+	var spans []string
+	for _, r := range receipts {
+		spans = append(spans, git.Short(r.Base)+".."+git.Short(r.Tip()))
+	}
 	draft := ticket.Draft{
 		Title:   text.Clip(`Revert "`+landed.Title+`"`, ticket.MaxTitle),
-		Body:    strings.TrimSpace(fmt.Sprintf("This reverts ticket %s, which landed as %s..%s.\n\n%s", landed.ID, git.Short(receipt.Base), git.Short(receipt.Tip()), request.Reason)),
+		Body:    strings.TrimSpace(fmt.Sprintf("This reverts ticket %s, which landed as %s.\n\n%s", landed.ID, strings.Join(spans, " and "), request.Reason)),
 		Project: m.Name, Key: revertKey + receipt.Tip(),
 	}
-	// The reverse change is the tree from before the ticket, on top of the ticket. The train merges it like any other.
-	who, err := operatorAsCommitter(ctx, m)
-	if err != nil {
-		return nil, err
-	}
-	who.signs = false
-	commit, err := who.commit(ctx, m.Repo, original{}, receipt.Base+"^{tree}", draft.Title+"\n\n"+draft.Body+"\n", receipt.Tip())
+	commit, err := reverseOf(ctx, m, receipts, draft.Title+"\n\n"+draft.Body+"\n")
 	if err != nil {
 		return nil, err
 	}
 	err = l.Update(actor, func(c *ledger.Change) error {
 		var added bool
 		if reverse, added, err = c.File(draft); err != nil || !added && reverse.State != ticket.Cancelled {
+			return err
+		}
+		c.Log(journal.Entry{Kind: RevertFiled, Ticket: landed.ID, Text: "by ticket " + reverse.ID})
+		if commit == "" { // so a builder makes it
+			if !added {
+				_, err = ledger.Reopen{On: ledger.On{ID: reverse.ID}}.Apply(c)
+			}
 			return err
 		}
 		// Under the lock, so that no ticket is ever seen without its refs.
@@ -86,7 +92,6 @@ func Revert(ctx context.Context, l *ledger.Ledger, actor ledger.Actor, request R
 		}
 		reverse.Commit, reverse.State, reverse.Claim = commit, ticket.Review, reverse.Claim+1
 		c.SaveWith(reverse, journal.Entry{Kind: journal.TicketSubmitted, Text: git.Short(commit), Data: map[string]string{"commit": commit, "reverts": landed.ID}})
-		c.Log(journal.Entry{Kind: RevertFiled, Ticket: landed.ID, Text: "by ticket " + reverse.ID})
 		if actor.IsSeat() {
 			return nil
 		}
@@ -97,4 +102,30 @@ func Revert(ctx context.Context, l *ledger.Ledger, actor ledger.Actor, request R
 		return nil
 	})
 	return reverse, err
+}
+
+// reverseOf commits the tree from before a ticket on top of its last landing, which the train merges like any other
+// work. Earlier landings are undone in that tree. It returns "" if one of them conflicts with what came after.
+func reverseOf(ctx context.Context, m mirror.Mirror, receipts []Receipt, message string) (string, error) {
+	who, err := operatorAsCommitter(ctx, m)
+	if err != nil {
+		return "", err
+	}
+	who.signs = false
+	on := func(r Receipt, tree string) (string, error) {
+		return who.commit(ctx, m.Repo, original{}, tree, message, r.Tip())
+	}
+	last := receipts[len(receipts)-1]
+	tree := last.Base + "^{tree}"
+	for _, earlier := range slices.Backward(receipts[:len(receipts)-1]) {
+		since, sinceErr := on(earlier, tree)
+		undone, err := on(earlier, earlier.Base+"^{tree}")
+		if err := cmp.Or(sinceErr, err); err != nil {
+			return "", err
+		}
+		if tree, _, err = (&picks{mirror: m}).mergeTree(ctx, nil, since, undone); tree == "" {
+			return "", err
+		}
+	}
+	return on(last, tree)
 }

@@ -82,7 +82,11 @@ func (m Mirror) update(ctx context.Context) (Target, error) {
 		if err := m.create(ctx); err != nil {
 			return Target{}, err
 		}
-		return m.Target(ctx)
+		target, err := m.Target(ctx)
+		if err != nil {
+			return target, err
+		}
+		return target, m.noteTip(ctx, "", target.Tip)
 	}
 	branch, err := m.Branch(ctx)
 	if err != nil {
@@ -91,7 +95,7 @@ func (m Mirror) update(ctx context.Context) (Target, error) {
 	if err := m.Unlock(ctx, "refs/heads/"+branch); err != nil {
 		return Target{}, err
 	}
-	former, err := m.Resolve(ctx, "refs/heads/"+branch)
+	former, err := m.formerTip(ctx, branch)
 	if err != nil {
 		return Target{}, err
 	}
@@ -104,7 +108,7 @@ func (m Mirror) update(ctx context.Context) (Target, error) {
 	if err != nil {
 		return target, err
 	}
-	return target, m.noteDropped(context.WithoutCancel(ctx), former, target.Tip)
+	return target, m.noteTip(context.WithoutCancel(ctx), former, target.Tip)
 }
 
 func (m Mirror) fetchInto(ctx context.Context, repo git.Repo, branch string) error {

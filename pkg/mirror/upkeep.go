@@ -10,20 +10,39 @@ import (
 	"time"
 
 	"gitrig/pkg/clock"
+	"gitrig/pkg/files"
 )
 
-// droppedRefs holds, as TIME-COMMIT, each tip that the target branch lost by being reset, amended or rebased.
+// droppedRefs holds, as TIME-COMMIT, each tip that the target lost by being reset, amended, rebased or set to another branch.
 const droppedRefs = "refs/gitrig/dropped/"
 
-// noteDropped remembers a former tip that the target no longer has.
-func (m Mirror) noteDropped(ctx context.Context, former, tip string) error {
-	if former == "" || former == tip {
+// tipPath holds the target's tip as of the last fetch, whichever branch was the target then.
+func (m Mirror) tipPath() string { return filepath.Join(m.Dir, "target-at.json") }
+
+func (m Mirror) formerTip(ctx context.Context, branch string) (string, error) {
+	if noted, err := files.ReadJSON[string](m.tipPath()); err == nil {
+		if tip, err := m.Resolve(ctx, noted); tip != "" || err != nil {
+			return tip, err
+		}
+	}
+	return m.Resolve(ctx, "refs/heads/"+branch)
+}
+
+// noteTip records the target's tip, and remembers a former one that it no longer has.
+func (m Mirror) noteTip(ctx context.Context, former, tip string) error {
+	if noted, _ := files.ReadJSON[string](m.tipPath()); noted == tip {
 		return nil
 	}
-	if kept, err := m.Contains(ctx, tip, former); kept || err != nil {
-		return err
+	if former != "" && former != tip {
+		kept, err := m.Contains(ctx, tip, former)
+		if err == nil && !kept {
+			err = m.Do(ctx, "update-ref", fmt.Sprintf("%s%d-%s", droppedRefs, clock.Now().UnixNano(), former), former)
+		}
+		if err != nil {
+			return err
+		}
 	}
-	return m.Do(ctx, "update-ref", fmt.Sprintf("%s%d-%s", droppedRefs, clock.Now().UnixNano(), former), former)
+	return files.WriteJSON(m.tipPath(), tip)
 }
 
 // Dropped is a commit that was once the target's tip, and has since been taken out of its history.

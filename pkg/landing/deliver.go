@@ -220,7 +220,7 @@ func (r *round) close(c *ledger.Change, st *standing, receipt Receipt) error {
 	}
 	receipt.Landed = c.Now
 	c.Put(fanned("receipts", t.ID), append(receipts, receipt))
-	st.Recent, st.Origin = st.Recent.with(landedMark), cmp.Or(st.Origin, receipt.Base)
+	st.Recent, st.Origin, st.Last = st.Recent.with(landedMark), cmp.Or(st.Origin, receipt.Base), r.target.Tip
 	entry := journal.Entry{Kind: journal.TicketLanded, Text: fmt.Sprintf("on %s as %s", r.target.Branch, git.Short(receipt.Tip())),
 		Data: map[string]string{"project": r.project, "commit": receipt.Tip(), "reviewed": receipt.Reviewed, "base": receipt.Base}}
 	if t.Commit == receipt.Reviewed || t.State.Ended() {

@@ -30,11 +30,12 @@ const (
 	WaveReviewed  journal.Kind = "wave.review"
 )
 
-// The train's notices. The subject of each is a project.
+// The train's notices. The subject of each is a project, followed for NoticeLost by the tip that was lost.
 const (
 	NoticeRedTarget notice.Kind = "red-target"
 	NoticeRefused   notice.Kind = "push-refused"
 	NoticeStalled   notice.Kind = "landing-stalled"
+	NoticeLost      notice.Kind = "landed-work-lost"
 )
 
 // Verdict is how a gate run ended.
@@ -129,6 +130,8 @@ type standing struct {
 	Doubted time.Time `json:"doubted,omitzero"`
 	// Origin is where the target was before the first landing.
 	Origin string `json:"origin,omitempty"`
+	// Last is where it was after the latest, or after the latest rewrite of its history.
+	Last   string `json:"last,omitempty"`
 	Flakes int    `json:"flakes,omitempty"`
 }
 

@@ -133,6 +133,9 @@ func (r *round) fetch(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
+		if err := r.reportLost(ctx, target.Tip); err != nil {
+			return err
+		}
 		r.fetched = &target
 	}
 	r.target = *r.fetched

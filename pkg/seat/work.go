@@ -229,15 +229,15 @@ func (c Clone) saveAs(ctx context.Context, w Work, checkpoint bool) ([]string, e
 		}
 	}
 	unsaved := !w.Clean() || slices.Contains(missing, w.Head)
-	// Work that is all pushed gets its ref too, or the next builder would go on from an older one.
-	var pushed bool
+	// Commits that a push or a backup has brought to the mirror get the ref too, as the next builder goes on from it.
+	var ahead bool
 	if resumable && !unsaved {
-		if pushed, err = c.pushedNotSubmitted(ctx, claim, w.Head); err != nil {
+		if ahead, err = c.unsubmitted(ctx, claim, w.Head); err != nil {
 			return nil, err
 		}
 	}
 	refs := map[string]string{}
-	if unsaved || pushed || earlier != "" {
+	if unsaved || ahead || earlier != "" {
 		snapshot, err := c.snapshot(ctx, w)
 		if err != nil {
 			return nil, err
@@ -262,11 +262,18 @@ func (c Clone) saveAs(ctx context.Context, w Work, checkpoint bool) ([]string, e
 	return made, c.Keep(ctx, refs)
 }
 
-// pushedNotSubmitted reports whether head is the tip of the ticket's branch in the mirror, and is no submission.
-func (c Clone) pushedNotSubmitted(ctx context.Context, claim Claim, head string) (bool, error) {
-	branch := "refs/heads/" + ticket.BranchPrefix + claim.Ticket
-	refs, err := c.Mirror.Run(ctx, "for-each-ref", "--format=%(refname)", "--points-at", head, branch, mirror.SubmittedRefs+claim.Ticket+"/")
-	return refs == branch, err
+// unsubmitted reports whether head, which the mirror has, is neither a submission of the ticket nor on the target.
+func (c Clone) unsubmitted(ctx context.Context, claim Claim, head string) (bool, error) {
+	submitted, err := c.Mirror.Run(ctx, "for-each-ref", "--points-at", head, mirror.SubmittedRefs+claim.Ticket+"/")
+	if err != nil || submitted != "" {
+		return false, err
+	}
+	target, err := c.Mirror.Target(ctx)
+	if err != nil {
+		return false, err
+	}
+	landed, err := c.Mirror.Contains(ctx, target.Tip, head)
+	return !landed, err
 }
 
 // SavedRef names the ref for a commit that is taken out of a seat's clone.

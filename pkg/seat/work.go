@@ -77,35 +77,53 @@ const (
 )
 
 // snapshot commits the whole work tree on top of HEAD without touching the clone's index, branch or files.
-// The same work always gives the same commit.
+// The same work always gives the same commit. If git cannot add some files, it returns a commit of the rest with the error.
 func (c Clone) snapshot(ctx context.Context, w Work) (string, error) {
+	if w.Changes == 0 && w.Head != "" {
+		return c.commitUnfinished(ctx, w.Head+"^{tree}", w.Head)
+	}
+	// The clone's index, not HEAD, says which ignored files are tracked.
+	staged, err := c.Output(ctx, nil, "ls-files", "--stage", "-z")
+	if err != nil {
+		return "", err
+	}
+	var leftOut error
+	commit, err := c.commitStaged(ctx, w.Head, func(scratch git.Repo) error {
+		if _, err := scratch.Output(ctx, strings.NewReader(staged), "update-index", "-z", "--index-info"); err != nil {
+			return err
+		}
+		err := scratch.Do(ctx, "-c", "core.safecrlf=false", "add", "--all", "--ignore-errors")
+		if git.ExitCode(err) == 1 {
+			leftOut, err = err, nil
+		}
+		return err
+	})
+	return commit, errors.Join(err, leftOut)
+}
+
+// commitStaged commits on top of parent what stage puts into an empty index.
+func (c Clone) commitStaged(ctx context.Context, parent string, stage func(scratch git.Repo) error) (string, error) {
 	// Several processes may take a snapshot at once, so each has an index of its own.
 	index := filepath.Join(c.Dir, ".git", "gitrig-index-"+rand.Text())
 	defer os.Remove(index)
+	scratch := c.Repo
+	scratch.Env = []string{"GIT_INDEX_FILE=" + index}
+	if err := stage(scratch); err != nil {
+		return "", err
+	}
+	tree, err := scratch.Run(ctx, "write-tree")
+	if err != nil {
+		return "", err
+	}
+	return c.commitUnfinished(ctx, tree, parent)
+}
+
+func (c Clone) commitUnfinished(ctx context.Context, tree, parent string) (string, error) {
 	repo := c.Repo
-	repo.Env = []string{
-		"GIT_INDEX_FILE=" + index,
-		"GIT_AUTHOR_DATE=@1 +0000", "GIT_COMMITTER_DATE=@1 +0000",
-	}
-	tree, commit := w.Head+"^{tree}", []string{"commit-tree", "--no-gpg-sign", "-m", "Unfinished work of " + c.Seat.Name}
-	if w.Head != "" {
-		commit = append(commit, "-p", w.Head)
-	}
-	if w.Changes > 0 || w.Head == "" {
-		// The clone's index, not HEAD, says which ignored files are tracked.
-		staged, err := c.Output(ctx, nil, "ls-files", "--stage", "-z")
-		if err == nil {
-			_, err = repo.Output(ctx, strings.NewReader(staged), "update-index", "-z", "--index-info")
-		}
-		if err == nil {
-			err = repo.Do(ctx, "-c", "core.safecrlf=false", "add", "--all")
-		}
-		if err == nil {
-			tree, err = repo.Run(ctx, "write-tree")
-		}
-		if err != nil {
-			return "", err
-		}
+	repo.Env = []string{"GIT_AUTHOR_DATE=@1 +0000", "GIT_COMMITTER_DATE=@1 +0000"}
+	commit := []string{"commit-tree", "--no-gpg-sign", "-m", "Unfinished work of " + c.Seat.Name}
+	if parent != "" {
+		commit = append(commit, "-p", parent)
 	}
 	return repo.Run(ctx, append(commit, tree)...)
 }
@@ -237,10 +255,12 @@ func (c Clone) saveAs(ctx context.Context, w Work, checkpoint bool) ([]string, e
 		}
 	}
 	refs := map[string]string{}
+	// A file that git cannot add fails the save, but the ticket still goes on from all the rest.
+	var leftOut error
 	if unsaved || ahead || earlier != "" {
-		snapshot, err := c.snapshot(ctx, w)
-		if err != nil {
-			return nil, err
+		var snapshot string
+		if snapshot, leftOut = c.snapshot(ctx, w); snapshot == "" {
+			return nil, leftOut
 		}
 		missing = slices.DeleteFunc(missing, func(commit string) bool { return commit == w.Head })
 		if resumable && snapshot != earlier {
@@ -259,7 +279,7 @@ func (c Clone) saveAs(ctx context.Context, w Work, checkpoint bool) ([]string, e
 		ref := SavedRef(c.Seat.Name, clock.Now(), commit)
 		refs[ref], made = commit, append(made, ref)
 	}
-	return made, c.Keep(ctx, refs)
+	return made, errors.Join(c.Keep(ctx, refs), leftOut)
 }
 
 // unsubmitted reports whether head, which the mirror has, is neither a submission of the ticket nor on the target.

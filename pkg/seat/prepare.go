@@ -85,8 +85,8 @@ func (c Clone) prepare(ctx context.Context, t *ticket.Ticket, target mirror.Targ
 	// A seat that comes back to its own unfinished work finds it untouched, staging and all.
 	// So does one that has gone on working since it submitted, if no other has.
 	own := from.claim == was.Number && from.commit == w.Head ||
-		from.snapshot == "" && was.Number == t.SubmittedUnder && t.Commit != "" && (from.commit == t.Commit || from.commit == w.Head) && !w.Midway
-	untouched := claim.Building && was.Ticket == t.ID && was.Building && w.Branch == t.Branch() && own
+		from.snapshot == "" && was.Number == t.SubmittedUnder && t.Commit != "" && (from.commit == t.Commit || from.commit == w.Head)
+	untouched := claim.Building && was.Ticket == t.ID && was.Building && w.Branch == t.Branch() && !w.Midway && own
 	if !untouched {
 		// A checkout that is cut short must not pass for the last ticket's unfinished work.
 		if err := os.RemoveAll(c.claimPath()); err != nil {

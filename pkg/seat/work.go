@@ -1,6 +1,7 @@
 package seat
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -189,7 +190,67 @@ func (c Clone) tips(ctx context.Context, w Work) ([]string, error) {
 		stashes, err = c.Run(ctx, "stash", "list", "--format=%H")
 		out += "\n" + stashes
 	}
-	return append(strings.Fields(out), w.Head), err
+	if err != nil {
+		return nil, err
+	}
+	held, err := c.autostash(ctx, w)
+	return append(strings.Fields(out), w.Head, held), err
+}
+
+// autostash returns the changes that an unfinished rebase or merge has put away, which `git stash list` leaves out, or "".
+func (c Clone) autostash(ctx context.Context, w Work) (string, error) {
+	for _, name := range []string{"rebase-merge/autostash", "rebase-apply/autostash", "MERGE_AUTOSTASH"} {
+		if w.Midway && files.Exists(filepath.Join(c.Dir, ".git", name)) {
+			return c.Resolve(ctx, name)
+		}
+	}
+	return "", nil
+}
+
+// interrupted is the snapshot to go on from if the work tree is no place for that, and otherwise "". It has the
+// ticket's work as it was before half a rebase or merge, or before a look at another commit.
+func (c Clone) interrupted(ctx context.Context, w Work, claim Claim) (string, error) {
+	base, err := c.baseOf(ctx, w, claim)
+	if err != nil || base == w.Head && !w.Midway {
+		return "", err
+	}
+	held, err := c.autostash(ctx, w)
+	if err != nil {
+		return "", err
+	}
+	untracked, err := c.Output(ctx, nil, "ls-files", "--others", "--exclude-standard", "-z")
+	if err != nil {
+		return "", err
+	}
+	return c.commitStaged(ctx, base, func(scratch git.Repo) error {
+		if err := scratch.Do(ctx, "read-tree", cmp.Or(held, base)); err != nil {
+			return err
+		}
+		// If one cannot be added, the commits still count, and the snapshot of the work tree reports it.
+		_, _ = scratch.Output(ctx, strings.NewReader(untracked), "-c", "core.safecrlf=false", "update-index", "--add", "--remove", "--replace", "-z", "--stdin")
+		return nil
+	})
+}
+
+// baseOf returns the last commit of a ticket's work: the tip of its branch, unless the work has gone on elsewhere.
+func (c Clone) baseOf(ctx context.Context, w Work, claim Claim) (string, error) {
+	branch := ticket.BranchPrefix + claim.Ticket
+	if w.Branch == branch {
+		return w.Head, nil
+	}
+	tip, err := c.Resolve(ctx, "refs/heads/"+branch)
+	if err != nil || tip == "" || w.Midway && w.Branch == "" {
+		return cmp.Or(tip, w.Head), err
+	}
+	target, err := c.Mirror.Target(ctx)
+	if err != nil {
+		return "", err
+	}
+	counts, err := c.Run(ctx, "rev-list", "--left-right", "--count", tip+"..."+w.Head, "^"+target.Tip, "--")
+	if onBranch, onHead, _ := strings.Cut(counts, "\t"); onBranch != "0" && onHead == "0" {
+		return tip, err
+	}
+	return w.Head, err
 }
 
 // Unsaved says what the clone holds that is nowhere else, or "" if there is nothing.
@@ -236,9 +297,15 @@ func (c Clone) saveAs(ctx context.Context, w Work, checkpoint bool) ([]string, e
 	if err != nil {
 		return nil, err
 	}
-	// Half a rebase is no place for another seat to go on from.
-	claim := c.Claim()
-	resumable := claim.Building && !w.Midway && w.Head != ""
+	claim, refs := c.Claim(), map[string]string{}
+	resumable := claim.Building && w.Head != ""
+	if resumable {
+		if before, err := c.interrupted(ctx, w, claim); err != nil {
+			return nil, err
+		} else if before != "" {
+			refs[claim.unfinishedRef()], resumable = before, false
+		}
+	}
 	// A checkpoint must not outlast the work that it was of.
 	var earlier string
 	if resumable && c.Deposit != nil {
@@ -254,7 +321,6 @@ func (c Clone) saveAs(ctx context.Context, w Work, checkpoint bool) ([]string, e
 			return nil, err
 		}
 	}
-	refs := map[string]string{}
 	// A file that git cannot add fails the save, but the ticket still goes on from all the rest.
 	var leftOut error
 	if unsaved || ahead || earlier != "" {

@@ -233,10 +233,59 @@ func (c Clone) ignoreRepositories(ctx context.Context) error {
 	return c.exclude(patterns)
 }
 
-func (c Clone) exclude(patterns []byte) error {
+// ignoredPaths lists the files and directories that a rule of git's ignores by name.
+func (c Clone) ignoredPaths(ctx context.Context) ([]string, error) {
+	out, err := c.Run(ctx, "status", "--porcelain", "-z", "--no-renames", "--ignored=matching", "--untracked-files=normal", "--ignore-submodules=all")
+	var paths []string
+	for _, entry := range git.Fields(out) {
+		if path, ignored := strings.CutPrefix(entry, "!! "); ignored {
+			paths = append(paths, path)
+		}
+	}
+	return paths, err
+}
+
+// The lines between which keepIgnored has its patterns.
+const leftBegin, leftEnd = "# Ignored by earlier tickets:\n", "# End of those.\n"
+
+// keepIgnored hides from git what was ignored before a change of ticket, and has lost its rule with that ticket's
+// .gitignore. It drops its earlier patterns, so that none outlasts its cause.
+func (c Clone) keepIgnored(ctx context.Context, ignored []string) error {
+	err := c.editExcludes(func(old string) string {
+		before, rest, _ := strings.Cut(old, leftBegin)
+		_, after, _ := strings.Cut(rest, leftEnd)
+		return before + after
+	})
+	if err != nil || len(ignored) == 0 {
+		return err
+	}
+	untracked, err := c.untracked(ctx)
+	if err != nil {
+		return err
+	}
+	// Either list may name a whole directory, and no more may be hidden than is in both.
+	within := func(dir, path string) bool { return strings.HasSuffix(dir, "/") && strings.HasPrefix(path, dir) }
+	var patterns []byte
+	for shown := range untracked {
+		for _, path := range ignored {
+			if path == shown || within(shown, path) {
+				patterns = fmt.Appendf(patterns, "%s\n", git.Pattern(path))
+			} else if within(path, shown) {
+				patterns = fmt.Appendf(patterns, "%s\n", git.Pattern(shown))
+			}
+		}
+	}
 	if patterns == nil {
 		return nil
 	}
+	return c.exclude(fmt.Append(nil, leftBegin, string(patterns), leftEnd))
+}
+
+func (c Clone) exclude(patterns []byte) error {
+	return c.editExcludes(func(old string) string { return string(patterns) + old })
+}
+
+func (c Clone) editExcludes(edit func(old string) string) error {
 	// The seat can plant links in its clone, so the write must not leave it.
 	root, err := os.OpenRoot(c.home.SeatDir(c.Seat.Name))
 	if err != nil {
@@ -244,11 +293,15 @@ func (c Clone) exclude(patterns []byte) error {
 	}
 	defer root.Close()
 	info := filepath.Join(c.Mirror.Name, ".git", "info")
+	old, _ := root.ReadFile(filepath.Join(info, "exclude"))
+	edited := edit(string(old))
+	if edited == string(old) {
+		return nil
+	}
 	if err := root.MkdirAll(info, 0o755); err != nil {
 		return err
 	}
-	old, _ := root.ReadFile(filepath.Join(info, "exclude"))
-	return root.WriteFile(filepath.Join(info, "exclude"), append(patterns, old...), 0o644)
+	return root.WriteFile(filepath.Join(info, "exclude"), []byte(edited), 0o644)
 }
 
 // RecordedClone is CloneOf for getting at a seat's work, which stays confined even if the seat or its environment is gone.

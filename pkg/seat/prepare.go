@@ -171,6 +171,10 @@ func (c Clone) saveFormerBuilders(ctx context.Context, t *ticket.Ticket) error {
 
 // switchTo discards what is in the work tree, which must have been saved. Ignored files stay.
 func (c Clone) switchTo(ctx context.Context, w Work, claim Claim, from start) error {
+	ignored, err := c.ignoredPaths(ctx)
+	if err != nil {
+		return err
+	}
 	var steps [][]string
 	for _, command := range underWay(c.Repo) {
 		steps = append(steps, []string{command, "--quit"})
@@ -184,7 +188,7 @@ func (c Clone) switchTo(ctx context.Context, w Work, claim Claim, from start) er
 	}
 	steps = append(steps, append(append([]string{"checkout", "--quiet", "--force"}, onto...), from.commit, "--"))
 	if from.snapshot != "" {
-		steps = append(steps, []string{"read-tree", "--reset", "-u", from.snapshot}, []string{"reset", "--quiet"})
+		steps = append(steps, []string{"read-tree", "--reset", "-u", from.snapshot})
 	}
 	if left := w.Branch; strings.HasPrefix(left, ticket.BranchPrefix) && (left != ticket.BranchPrefix+claim.Ticket || !claim.Building) {
 		steps = append(steps, []string{"update-ref", "-d", "refs/heads/" + left})
@@ -194,8 +198,15 @@ func (c Clone) switchTo(ctx context.Context, w Work, claim Claim, from start) er
 			return err
 		}
 	}
-	if w.Clean() {
-		return nil
+	// The index still has the unfinished files, which tells them from what is left over.
+	if err := c.keepIgnored(ctx, ignored); err != nil {
+		return err
+	}
+	if from.snapshot != "" {
+		err = c.Do(ctx, "reset", "--quiet")
+	}
+	if err != nil || w.Clean() {
+		return err
 	}
 	return c.ignoreRepositories(ctx)
 }

@@ -5,8 +5,10 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"path/filepath"
 	"strconv"
 	"strings"
+	"time"
 
 	"gitrig/pkg/files"
 	"gitrig/pkg/home"
@@ -198,7 +200,8 @@ func (c Clone) switchTo(ctx context.Context, w Work, claim Claim, from start) er
 			return err
 		}
 	}
-	// The index still has the unfinished files, which tells them from what is left over.
+	// The index still has the unfinished work, which the next two go by.
+	c.updateSubmodules(ctx)
 	if err := c.keepIgnored(ctx, ignored); err != nil {
 		return err
 	}
@@ -209,4 +212,22 @@ func (c Clone) switchTo(ctx context.Context, w Work, claim Claim, from start) er
 		return err
 	}
 	return c.ignoreRepositories(ctx)
+}
+
+// submodulePatience bounds the fetch of a submodule's new commits.
+const submodulePatience = 2 * time.Minute
+
+// updateSubmodules moves the submodules that have been checked out to the commits in the index, or the seat's next
+// commit would take them back. One that cannot be moved is no reason to hold up a ticket, and `git status` shows it.
+func (c Clone) updateSubmodules(ctx context.Context) {
+	if !files.Exists(filepath.Join(c.Dir, ".gitmodules")) {
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, submodulePatience)
+	defer cancel()
+	args := []string{"submodule", "update", "--quiet", "--checkout", "--recursive"}
+	if c.Mirror.IsLocal() {
+		args = append([]string{"-c", "protocol.file.allow=always"}, args...)
+	}
+	_ = c.Do(ctx, args...)
 }

@@ -14,26 +14,30 @@ import (
 	"gitrig/pkg/ticket"
 )
 
+// droppedSince returns the tips that the target has lost since a ticket was filed.
+func (p *picks) droppedSince(ctx context.Context, t *ticket.Ticket) (tips []string, err error) {
+	if !p.droppedKnown {
+		if p.dropped, err = p.mirror.DroppedTips(ctx); err != nil {
+			return nil, err
+		}
+		p.droppedKnown = true
+	}
+	for _, d := range p.dropped {
+		// A revert is built on the commit that landed, however long ago that was rewritten.
+		if d.Seen.After(t.Created) || strings.HasPrefix(t.Key, revertKey) {
+			tips = append(tips, d.Commit)
+		}
+	}
+	return tips, nil
+}
+
 // against returns what to merge a ticket with so as to put it on a commit. That is the commit itself, unless the target
 // has been amended or reset since the ticket was filed. Its branch may then begin with commits that were dropped on
 // purpose, and a stand-in that has those as ancestors keeps them from coming back.
 func (p *picks) against(ctx context.Context, onto string, t *ticket.Ticket) (string, error) {
-	if !p.droppedKnown {
-		var err error
-		if p.dropped, err = p.mirror.DroppedTips(ctx); err != nil {
-			return "", err
-		}
-		p.droppedKnown = true
-	}
-	var parents []string
-	for _, d := range p.dropped {
-		// A revert is built on the commit that landed, however long ago that was rewritten.
-		if d.Seen.After(t.Created) || strings.HasPrefix(t.Key, revertKey) {
-			parents = append(parents, d.Commit)
-		}
-	}
+	parents, err := p.droppedSince(ctx, t)
 	if len(parents) == 0 {
-		return onto, nil
+		return onto, err
 	}
 	standIn, err := rigAsCommitter.commit(ctx, p.mirror.Repo, original{}, onto+"^{tree}", "The target with what it has dropped", append(parents, onto)...)
 	if err != nil {
@@ -44,6 +48,33 @@ func (p *picks) against(ctx context.Context, onto string, t *ticket.Ticket) (str
 		return onto, err
 	}
 	return standIn, nil
+}
+
+// copiesOfDropped names those of a ticket's commits that a plain rebase has copied from what the target dropped.
+// A copy keeps the author, the date and the message. What the ticket itself had landed may come back.
+func (p *picks) copiesOfDropped(ctx context.Context, onto string, t *ticket.Ticket, commits []original) ([]string, error) {
+	tips, err := p.droppedSince(ctx, t)
+	if err != nil {
+		return nil, err
+	}
+	likeness := func(o original) string { return o.email + "\n" + o.date + "\n" + o.message }
+	dropped := map[string]bool{}
+	for _, tip := range tips {
+		gone, err := p.originals(ctx, onto+".."+tip, "--no-merges")
+		if err != nil {
+			return nil, err
+		}
+		for _, o := range gone {
+			dropped[likeness(o)] = !strings.Contains(o.message, TicketTrailer+": "+t.ID)
+		}
+	}
+	var copies []string
+	for _, o := range commits {
+		if dropped[likeness(o)] {
+			copies = append(copies, git.Short(o.id))
+		}
+	}
+	return copies, nil
 }
 
 // rebaseAdvice is for the note of a ticket that goes back on a branch with commits which the target has dropped.

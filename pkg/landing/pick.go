@@ -8,6 +8,7 @@ import (
 
 	"gitrig/pkg/git"
 	"gitrig/pkg/mirror"
+	"gitrig/pkg/text"
 	"gitrig/pkg/ticket"
 )
 
@@ -88,13 +89,23 @@ func (p *picks) make(ctx context.Context, onto point, t *ticket.Ticket) (pick, e
 	if err != nil {
 		return made, err
 	}
-	originals, err := p.originals(ctx, against, t.Commit)
+	originals, err := p.originals(ctx, against+".."+t.Commit, "--first-parent")
 	if err != nil || len(originals) == 0 {
 		return made, err
 	}
 	if originals[0].root {
 		made.conflict = "the branch shares no history with the target. Make the change again on top of it."
 		return made, nil
+	}
+	if against != onto.commit {
+		copies, err := p.copiesOfDropped(ctx, onto.commit, t, originals)
+		if len(copies) > 0 {
+			made.conflict = "the branch has copies of commits that were taken off the target on purpose: " + text.Some(copies) +
+				". Take each out with `git rebase --onto COMMIT^ COMMIT`, the newest first. Only if the ticket asks for one, commit its change anew."
+		}
+		if err != nil || made.conflict != "" {
+			return made, err
+		}
 	}
 	whole, conflicts, err := p.merge(ctx, against, t.Commit)
 	if len(conflicts) > 0 {
@@ -145,10 +156,10 @@ type original struct {
 	merge, root                    bool
 }
 
-// originals lists the commits that the branch has and onto has not, oldest first.
-func (p *picks) originals(ctx context.Context, onto, commit string) ([]original, error) {
-	out, err := p.mirror.Output(ctx, nil, "log", "-z", "--reverse", "--first-parent", "--no-show-signature", "--encoding=UTF-8", "--date=raw",
-		"--format=%H%n%P%n%an%n%ae%n%ad%n%B", onto+".."+commit, "--")
+// originals lists the commits of a range that an option of git's chooses, oldest first.
+func (p *picks) originals(ctx context.Context, span, which string) ([]original, error) {
+	out, err := p.mirror.Output(ctx, nil, "log", "-z", "--reverse", which, "--no-show-signature", "--encoding=UTF-8", "--date=raw",
+		"--format=%H%n%P%n%an%n%ae%n%ad%n%B", span, "--")
 	var all []original
 	for _, record := range git.Fields(out) {
 		f := append(strings.SplitN(record, "\n", 6), make([]string, 5)...)

@@ -57,6 +57,13 @@ func (c *Change) Send(m mail.Message) (mail.Message, error) {
 	return m, nil
 }
 
+// sendNews mails what is on the ticket too, so a seat that has left the table or reads no mail does not fail the change.
+func (c *Change) sendNews(t *ticket.Ticket, m mail.Message) {
+	if _, err := c.Send(m); err != nil {
+		c.Log(journal.Entry{Kind: journal.MailDropped, Ticket: t.ID, Seat: m.To, Text: err.Error()})
+	}
+}
+
 // Settle takes a message out of its mailbox, as delivered or dropped. Git's history keeps its text.
 func (c *Change) Settle(m mail.Message, outcome journal.Kind, why string) error {
 	if _, waiting, err := Get[mail.Message](c.View, m.Path()); !waiting {

@@ -297,9 +297,6 @@ func (c *Change) mailAnswer(t *ticket.Ticket, q *question.Question) {
 		} else if t.HeldBy(seat) {
 			m.Ticket, m.Claim = t.ID, t.Claim
 		}
-		// A seat that has left the table or reads no mail must not cost the answer, which is on the ticket too.
-		if _, err := c.Send(m); err != nil {
-			c.Log(journal.Entry{Kind: journal.MailDropped, Ticket: t.ID, Seat: seat, Text: err.Error()})
-		}
+		c.sendNews(t, m)
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"gitrig/pkg/fault"
 	"gitrig/pkg/git"
 	"gitrig/pkg/journal"
+	"gitrig/pkg/mail"
 	"gitrig/pkg/mirror"
 	"gitrig/pkg/rig"
 	"gitrig/pkg/text"
@@ -75,9 +76,10 @@ type Edit struct {
 	Priority                   *int
 }
 
-// Apply journals which fields changed.
+// Apply journals which fields changed, and tells a seat that is working to the former wording.
 func (r Edit) Apply(c *Change) (Reply, error) {
-	return r.Move(c, func(t *ticket.Ticket, by ticket.Actor) error {
+	var caveat string
+	reply, err := r.Move(c, func(t *ticket.Ticket, by ticket.Actor) error {
 		if err := t.CheckEditor(by); err != nil {
 			return err
 		}
@@ -94,14 +96,24 @@ func (r Edit) Apply(c *Change) (Reply, error) {
 		if d.Project != t.Project && t.Builder != "" {
 			return fault.Refused.Errorf("ticket %s has been worked on in %s: cancel it and file a new one for %s", t.ID, t.Project, d.Project)
 		}
-		changed := slices.Concat(set("title", &t.Title, d.Title), set("body", &t.Body, d.Body), set("wave", &t.Wave, d.Wave),
+		reworded := slices.Concat(set("title", &t.Title, d.Title), set("body", &t.Body, d.Body))
+		changed := slices.Concat(reworded, set("wave", &t.Wave, d.Wave),
 			set("tier", &t.Tier, d.Tier), set("priority", &t.Priority, d.Priority), set("project", &t.Project, d.Project))
 		if len(changed) == 0 {
 			return ticket.ErrAlready
 		}
 		c.Save(t, journal.TicketEdited, strings.Join(changed, ", "))
+		switch {
+		case len(reworded) == 0:
+		case t.State == ticket.Landing:
+			caveat = fmt.Sprintf(". Its commit was approved for the former wording: if the work must change, run `gitrig ticket reject %s WHY`", t.ID)
+		case t.HeldBy(t.Seat) && t.Seat != by.Name && (Actor{Name: t.Seat}).IsSeat():
+			c.sendNews(t, mail.Message{To: t.Seat, Ticket: t.ID, Claim: t.Claim, Urgent: t.Told == t.Claim, Advisory: true, Text: mail.Reworded(t.ID)})
+		}
 		return nil
 	})
+	reply.Text += caveat
+	return reply, err
 }
 
 // set returns the field's name if the value is new.

@@ -111,6 +111,11 @@ func Reminder(t ticket.Summary) string {
 		t.ID, t.Title, finish(t))
 }
 
+// Reworded tells a seat that the request of its ticket has changed.
+func Reworded(id string) string {
+	return fmt.Sprintf("The request of ticket %[1]s has changed. Read it again with `gitrig ticket show %[1]s`, and go by that from now on.\n", id)
+}
+
 // Recall stops a seat that is still working on a ticket that was taken from it.
 func Recall(t ticket.Summary) string {
 	return fmt.Sprintf("Ticket %s is no longer yours: it is %s. Stop work on it and end your turn. The rig keeps what is in your clone.\n", t.ID, t.Where())

@@ -76,7 +76,9 @@ func tellToWrapUp(c *ledger.Change, names []string, reason string) error {
 const wrapUp = "The rig is draining: %s\n\nIf you are working on a ticket: finish the step that you are on, commit, run `git push`, " +
 	"and note where you stopped with `gitrig ticket note ID TEXT`. Start nothing new. Then end your turn; you will be told when to go on.\n"
 
-func isDrainMail(m mail.Message) bool { return m.Urgent && m.From == ledger.Operator.Name }
+func isDrainMail(m mail.Message) bool {
+	return m.Urgent && m.From == ledger.Operator.Name && m.Claim == 0
+}
 
 // NudgeDrain tells the seats that still hold up the drain, and only them, to wrap up.
 func NudgeDrain(ctx context.Context, l *ledger.Ledger) (told []string, err error) {

@@ -165,7 +165,7 @@ func (p *pass) mayTurn(s *occupant) bool {
 // order, so what lies before the operator's goes with it.
 func (p *pass) waitingMail(s *occupant) (work foreman.Work, waits bool) {
 	waiting, _ := p.view.Mail(s.name) // deliver reports a damaged mailbox
-	if slices.ContainsFunc(waiting, func(m mail.Message) bool { return m.From == ledger.Operator.Name && m.Claim == 0 || m.Urgent }) {
+	if slices.ContainsFunc(waiting, func(m mail.Message) bool { return m.Claim == 0 && (m.From == ledger.Operator.Name || m.Urgent) }) {
 		return foreman.Asked, true
 	}
 	brief, _ := p.live.Brief(s.row)

@@ -19,7 +19,8 @@ func installCommand(a *app) *cobra.Command {
 		Short: "Check DEV and fast-forward LIVE to it",
 		Long: "Run `gitrig check` and the rig's own tests on DEV's main, and fast-forward LIVE to it.\n\n" +
 			"It refuses when DEV is off main or has uncommitted changes, LIVE has changes or commits of its own,\n" +
-			"a check fails, a project with unfinished tickets would go, or a desk or a running seat would change provider.",
+			"a check fails, a project with unfinished tickets would go, a project's new repo or branch is out of reach,\n" +
+			"or a desk or a running seat would change provider.",
 		Example: "  gitrig install --check\n  gitrig install",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {

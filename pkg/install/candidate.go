@@ -66,7 +66,7 @@ func (c *Candidate) Close() { _ = os.RemoveAll(c.Dir) }
 
 // Check makes every check but the rig's own tests, and returns all the refusals together.
 func (c *Candidate) Check(ctx context.Context) error {
-	return errors.Join(c.CheckLive(ctx), c.CheckFiles(), c.CheckProjects(), c.CheckRunning())
+	return errors.Join(c.CheckLive(ctx), c.CheckFiles(), c.CheckProjects(), c.CheckTargets(ctx), c.CheckRunning())
 }
 
 // CheckLive refuses when LIVE has local changes, or a commit that the candidate lacks.
@@ -173,7 +173,7 @@ func (c *Candidate) Test(ctx context.Context, output io.Writer) error {
 	return nil
 }
 
-// Activate prepares the candidate's environments and makes it LIVE. As time has passed, it makes Check again.
+// Activate prepares the candidate's environments and mirrors, and makes it LIVE. As time has passed, it makes Check again.
 func (c *Candidate) Activate(ctx context.Context, actor string, progress io.Writer) error {
 	if err := c.CheckFiles(); err != nil {
 		return err
@@ -193,6 +193,9 @@ func (c *Candidate) Activate(ctx context.Context, actor string, progress io.Writ
 		return fault.Refused.Errorf("LIVE moved to %s during this install: run it again", git.Short(installed))
 	}
 	if err := c.Check(ctx); err != nil {
+		return err
+	}
+	if err := c.moveTargets(ctx); err != nil {
 		return err
 	}
 	if err := c.MakeLive(); err != nil {

@@ -202,7 +202,7 @@ func (r *retool) check(ctx context.Context) error {
 	} else if !follows {
 		return fmt.Errorf("main has commits that DEV's branch lacks, so it cannot be fast-forwarded: run `git -C %s rebase main`", shellquote.Join(r.dev.Dir))
 	}
-	err = errors.Join(c.CheckLive(ctx), c.CheckFiles(), c.CheckProjects())
+	err = errors.Join(c.CheckLive(ctx), c.CheckFiles(), c.CheckProjects(), c.CheckTargets(ctx))
 	if err == nil && r.Only == "apply" {
 		err = c.CheckRunning()
 	}

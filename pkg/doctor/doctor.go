@@ -17,6 +17,7 @@ import (
 	"gitrig/pkg/backup"
 	"gitrig/pkg/clock"
 	"gitrig/pkg/control"
+	"gitrig/pkg/fault"
 	"gitrig/pkg/files"
 	"gitrig/pkg/git"
 	"gitrig/pkg/home"
@@ -235,15 +236,13 @@ func (d *doctor) checkBackup() (found []Finding) {
 
 func (d *doctor) checkProjects(ctx context.Context) (found []Finding) {
 	for _, name := range d.live.ProjectNames() {
-		limited, cancel := context.WithTimeout(ctx, time.Minute)
 		m, err := mirror.Of(d.home, d.live, name)
-		var target mirror.Target
+		f := finding("repo", err, "")
 		if err == nil {
-			target, err = m.Reach(limited)
+			f = checkTarget(ctx, m)
 		}
-		cancel()
-		found = append(found, finding("repo", err, "the repository of %s answers, and has the branch %s", name, target.Branch))
-		if err == nil && m.Project.Setup == "" {
+		found = append(found, f)
+		if f.Verdict != Unhealthy && m.Project.Setup == "" {
 			if hooks := m.CheckoutHooks(ctx); len(hooks) > 0 {
 				found = append(found, Finding{"repo", Remark, fmt.Sprintf("the hooks of your checkout of %s (%s) do not run in the seats' clones: have `setup` install them, or put their checks in `gate`", name, strings.Join(hooks, ", "))})
 			}
@@ -253,6 +252,24 @@ func (d *doctor) checkProjects(ctx context.Context) (found []Finding) {
 		found = append(found, Finding{"gate", Unhealthy, missing})
 	}
 	return found
+}
+
+// checkTarget looks for the branch that the rig lands on, from which the repository's default may have parted.
+func checkTarget(ctx context.Context, m mirror.Mirror) Finding {
+	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+	defer cancel()
+	target, err := install.ReachPresent(ctx, m)
+	lost := fault.Is(err, fault.Invalid)
+	if m.Project.Branch == "" && m.Exists() && (err == nil || lost) {
+		switch usual, unknown := m.Reach(ctx); {
+		case unknown != nil:
+		case lost:
+			return Finding{"repo", Remark, fmt.Sprintf("the repository of %s has lost the rig's branch: the rig follows to %s if that has all its commits, and otherwise waits until you set `branch` in gitrig.yaml", m.Name, usual.Branch)}
+		case usual.Branch != target.Branch:
+			return Finding{"repo", Remark, fmt.Sprintf("the rig lands %s on %s, while its repository's default is now %s: set `branch` in gitrig.yaml to the one that you want", m.Name, target.Branch, usual.Branch)}
+		}
+	}
+	return finding("repo", err, "the repository of %s answers, and has the branch %s", m.Name, target.Branch)
 }
 
 // MissingPrograms names each gate and set-up that starts with a program which this machine lacks. It passes over

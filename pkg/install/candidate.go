@@ -112,11 +112,7 @@ func (c *Candidate) CheckProjects() error {
 	if len(going) == 0 || len(c.Report.Faults) > 0 {
 		return nil
 	}
-	l, err := ledger.Open(c.home, nil)
-	if err != nil {
-		return err
-	}
-	view, err := l.View()
+	view, err := c.view()
 	if err != nil {
 		return err
 	}
@@ -134,6 +130,14 @@ func (c *Candidate) CheckProjects() error {
 	}
 	return fault.Refused.Errorf("%s would no longer have the project of unfinished tickets (%s): keep it until they are done or cancelled, or moved with `gitrig ticket edit ID --project P`",
 		rig.SettingsFile, text.Some(stranded))
+}
+
+func (c *Candidate) view() (ledger.View, error) {
+	l, err := ledger.Open(c.home, nil)
+	if err != nil {
+		return ledger.View{}, err
+	}
+	return l.View()
 }
 
 // CheckRunning refuses to change the provider of a seat that is running now.

@@ -3,13 +3,16 @@ package install
 import (
 	"context"
 	"maps"
+	"path/filepath"
 	"slices"
 	"strings"
 
 	"gitrig/pkg/environment"
 	"gitrig/pkg/git"
+	"gitrig/pkg/mail"
 	"gitrig/pkg/rig"
 	"gitrig/pkg/seat"
+	"gitrig/pkg/text"
 )
 
 // Plan is what an install changes.
@@ -61,7 +64,7 @@ func (c *Candidate) describe(ctx context.Context) error {
 	}
 	for _, was := range live.Seats {
 		if next, err := c.Report.Rig.Seat(was.Name); err != nil {
-			note(was.Name, "removed")
+			note(was.Name, c.removal(was.Name)...)
 		} else {
 			note(was.Name, c.differences(live, was, next)...)
 		}
@@ -72,6 +75,18 @@ func (c *Candidate) describe(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// removal names the mail that a seat leaves unread, as `status` shows none for a seat that is not in the table.
+func (c *Candidate) removal(name string) []string {
+	changes := []string{"removed"}
+	// A STATE that cannot be read stops no preview.
+	if view, err := c.view(); err == nil {
+		if _, waiting, _ := view.NextMail(name); waiting > 0 {
+			changes = append(changes, text.Count(waiting, "message")+" left unread in "+filepath.Join(c.home.State(), mail.Dir, name))
+		}
+	}
+	return changes
 }
 
 func (c *Candidate) differences(live *rig.Rig, was, next rig.Seat) []string {

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"gitrig/pkg/door"
+	"gitrig/pkg/foreman"
 	"gitrig/pkg/host"
 	"gitrig/pkg/ledger"
 	"gitrig/pkg/mail"
@@ -160,14 +161,22 @@ func (p *pass) seatTable() error {
 		if s.row.Name == "" && s.Launch == nil && !s.engaged && s.chore == "" {
 			s.shutDoor()
 			delete(p.seats, name)
-			p.notify(notice.Notice{Cause: notice.Cause{Kind: notice.SeatFailed, Subject: name}}, false)
+			for _, kind := range []notice.Kind{notice.SeatFailed, notice.MailFailed, notice.Permission, foreman.SeatStuck} {
+				p.notify(notice.Notice{Cause: notice.Cause{Kind: kind, Subject: name}}, false)
+			}
 			errs = append(errs, seat.Shift{Time: p.now, Seat: name, State: provider.Stopped}.Append(p.home), seat.Forget(p.home, name))
 		}
 	}
 	for name, held := range p.held {
-		if _, err := p.live.Seat(name); err != nil && p.seats[name] == nil && (ledger.Actor{Name: name}).IsSeat() && name != "" {
-			for _, t := range held {
+		if name == "" || !(ledger.Actor{Name: name}).IsSeat() {
+			continue
+		}
+		row, gone := p.live.Seat(name)
+		for _, t := range held {
+			if gone != nil && p.seats[name] == nil {
 				p.requeue(t, name+" has left the table")
+			} else if gone == nil && t.State == ticket.Review && !(ticket.Actor{Name: name, Type: row.Type}).Reviews() {
+				p.requeue(t, name+" is no longer a reviewer")
 			}
 		}
 	}

@@ -117,11 +117,14 @@ func (t *Ticket) giveTo(to Actor) error {
 	return nil
 }
 
+// Reviews reports whether the actor may give verdicts.
+func (a Actor) Reviews() bool { return a.Type == rig.Reviewer || a.Directs() }
+
 func (t *Ticket) checkReviewer(by Actor) error {
 	switch {
 	case slices.Contains(t.Writers, by.Name):
 		return t.refuse("%s worked on it, so another must review it", by.Name)
-	case by.Type != rig.Reviewer && !by.Directs():
+	case !by.Reviews():
 		return t.refuse("%s is not a reviewer; `gitrig desk reviewer %s` names one", by.Name, t.ID)
 	}
 	return nil

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 
 	"gitrig/pkg/clock"
 	"gitrig/pkg/environment"
@@ -64,8 +65,22 @@ func Supervise(args []string, stderr io.Writer) (int, error) {
 	if len(args) < 2 || json.Unmarshal([]byte(args[0]), &o) != nil {
 		return 0, errors.New(SuperviseCommand + " is only for gitrig to run: try a command with `gitrig env run SLUG -- CMD`")
 	}
-	return o.supervise(args[1:], os.Environ(), stderr)
+	code, err := o.supervise(args[1:], os.Environ(), stderr)
+	// The rig takes any status of git's as its answer, or as damage to the clone. A git that was killed, or that
+	// got no sandbox, must therefore have none.
+	if isGit(args[1]) && (err != nil || code > lastGitStatus) {
+		if err != nil {
+			_, _ = fmt.Fprintln(stderr, err)
+		}
+		_ = syscall.Kill(os.Getpid(), syscall.SIGKILL)
+	}
+	return code, err
 }
+
+// lastGitStatus is the highest that git exits with. Above it are the signals, as a sandbox reports them.
+const lastGitStatus = 129
+
+func isGit(program string) bool { return filepath.Base(program) == "git" }
 
 func (o *order) supervise(argv, env []string, stderr io.Writer) (int, error) {
 	if err := o.admitAgent(); err != nil {
@@ -80,7 +95,7 @@ func (o *order) supervise(argv, env []string, stderr io.Writer) (int, error) {
 	p, path := o.Policy, os.Getenv("PATH")
 	p.Network = sandbox.Network{Access: rules.access, Local: rules.local(), Blocked: blocked.record}
 	// The rig runs git often, and the watch costs a process.
-	p.Network.WatchLoopback = filepath.Base(argv[0]) != "git"
+	p.Network.WatchLoopback = !isGit(argv[0])
 	p.Read = slices.Concat(p.Read, []string{os.Getenv(clock.ShiftVariable)}, toolchainDirs(),
 		sandbox.Tools(path, os.Getenv("HOME"), append([]string{filepath.Dir(o.Rig.Dir)}, p.Write...)))
 	p.Env = slices.Concat(env, cacheVariables(o.Cache), largeFileVariables(env))

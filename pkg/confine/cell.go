@@ -95,9 +95,9 @@ func (c *Cell) Prepare(ctx context.Context, progress io.Writer) error {
 		return nil
 	}
 	// A pass is remembered, as each launch fails closed by itself in any case.
-	proof, installation := c.home.Work("sandbox-proven"), sandbox.Installation()
+	proof, installation := c.home.Work("sandbox-proven-"+digest(c.env.AllowedLocal)), sandbox.Installation()
 	if proven, _ := os.ReadFile(proof); string(proven) != installation {
-		if err := sandbox.SelfTest(ctx); err != nil {
+		if err := sandbox.SelfTest(ctx, c.env.AllowedLocal...); err != nil {
 			return err
 		}
 		if err := files.Write(proof, []byte(installation), 0o600); err != nil {

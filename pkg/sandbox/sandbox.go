@@ -78,7 +78,7 @@ func hostPort(host string, port uint16) string { return net.JoinHostPort(host, f
 func Run(p Policy, argv []string) (int, error) {
 	// bubblewrap fails when it cannot do as it is told. What a profile means can change with each release of macOS.
 	if runtime.GOOS == "darwin" {
-		if err := check(); err != nil {
+		if err := check(nil); err != nil {
 			return 0, err
 		}
 	}
@@ -91,8 +91,8 @@ const StepCommand = "sandbox-step"
 // Step runs one of the package's own steps in a process of its own, and returns its exit code.
 func Step(args []string) (int, error) {
 	switch {
-	case len(args) == 1 && args[0] == "check":
-		return 0, check()
+	case len(args) > 0 && args[0] == "check":
+		return 0, check(args[1:])
 	case len(args) == 4 && args[0] == "probe":
 		return 0, probe(args[1], args[2], args[3])
 	}

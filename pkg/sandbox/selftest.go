@@ -14,14 +14,19 @@ import (
 )
 
 // SelfTest makes a real sandbox, and proves from inside that it holds. Its error has the remedy.
-func SelfTest(ctx context.Context) error {
+// The sandbox has local as its Network.Local, since some addresses need more of the machine.
+func SelfTest(ctx context.Context, local ...string) error {
 	self, err := os.Executable()
 	if err != nil {
 		return err
 	}
-	if out, err := exec.CommandContext(ctx, self, StepCommand, "check").CombinedOutput(); err != nil {
+	if out, err := exec.CommandContext(ctx, self, append([]string{StepCommand, "check"}, local...)...).CombinedOutput(); err != nil {
 		said := strings.TrimSpace(strings.ReplaceAll(string(out), "gitrig: ", ""))
-		return fmt.Errorf("this machine cannot enforce an environment (%w):\n%s", err, said)
+		what := "an environment"
+		if len(local) > 0 {
+			what += " that allows " + strings.Join(local, ", ")
+		}
+		return fmt.Errorf("this machine cannot enforce %s (%w):\n%s", what, err, said)
 	}
 	return nil
 }
@@ -41,7 +46,7 @@ func Installation() string {
 }
 
 // check sets out a file, a port and a socket, and has a sandbox try them.
-func check() error {
+func check(local []string) error {
 	self, err := os.Executable()
 	if err != nil {
 		return err
@@ -65,7 +70,7 @@ func check() error {
 	if err := os.WriteFile(file, nil, 0o600); err != nil {
 		return err
 	}
-	closed := Network{Access: func(string, uint16) Access { return Closed }, Blocked: func(Block) {}}
+	closed := Network{Access: func(string, uint16) Access { return Closed }, Local: local, Blocked: func(Block) {}}
 	code, err := start(Policy{Dir: "/", Network: closed}, []string{self, StepCommand, "probe", file, port.Addr().String(), socket.Addr().String()})
 	if err == nil && code != 0 {
 		err = fmt.Errorf("%s failed its self-test, so nothing runs in an environment here: %s", Program, remedy)

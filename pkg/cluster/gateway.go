@@ -133,6 +133,10 @@ func (g *gateway) serve(p pass, allocation string, conn *door.Conn, knock door.K
 		return conn.Answer(g.news(ctx, p))
 	case FetchVerb:
 		return g.upload(ctx, p, conn, knock)
+	case AsideVerb:
+		if p.Seat != "" {
+			return conn.Answer(g.aside(p.Seat, knock))
+		}
 	case BlockedVerb:
 		return conn.Answer(g.blocked(p.Seat, knock))
 	}

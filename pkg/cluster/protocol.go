@@ -43,6 +43,8 @@ const (
 	FetchVerb = "node-fetch"
 	// KeepVerb sends Keep and then a pack, and gets a second answer once the mirror has it.
 	KeepVerb = "node-keep"
+	// AsideVerb sends an Aside, for the journal.
+	AsideVerb = "node-aside"
 	// BlockedVerb sends the notice of a host that the seat's environment blocked.
 	BlockedVerb = "node-blocked"
 	// GateVerb gets a Gate.
@@ -82,6 +84,12 @@ type News struct {
 type Keep struct {
 	Project string            `json:"project"`
 	Refs    map[string]string `json:"refs"`
+}
+
+// Aside says where on its node a seat's damaged clone has gone.
+type Aside struct {
+	Project string `json:"project"`
+	Note    string `json:"note"`
 }
 
 // Gate is a landing.Job as it travels.

@@ -24,6 +24,7 @@ import (
 	"gitrig/pkg/mirror"
 	"gitrig/pkg/notice"
 	"gitrig/pkg/seat"
+	"gitrig/pkg/text"
 )
 
 // mayRead gives a seat what a confined one can read, and a gate only LIVE and its own project.
@@ -161,6 +162,21 @@ func ownsUnfinished(view ledger.View, name, ref string) bool {
 	}
 	t, err := view.Ticket(path.Dir(rest))
 	return err == nil && t.ID == path.Dir(rest) && slices.Contains(t.Writers, name) && (claim < t.Claim || claim == t.Claim && t.Seat == name)
+}
+
+func (g *gateway) aside(name string, knock door.Knock) (any, error) {
+	return door.Decode(knock, func(a Aside) (any, error) {
+		live, err := g.ledger.Live()
+		if err != nil {
+			return nil, err
+		}
+		m, err := mirror.Of(g.ledger.Home, live, a.Project)
+		if err != nil {
+			return nil, err
+		}
+		where := fmt.Sprintf("on node %s: %s", seat.Load(g.ledger.Home, name).Node.Name, text.Clip(text.Line(a.Note), 1000))
+		return nil, seat.RecordSaved(g.ledger, name, m.Dir, []string{where})
+	})
 }
 
 // blocked raises the notice that a sandbox on a node raised in its copy of STATE.

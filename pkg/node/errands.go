@@ -171,6 +171,12 @@ func (n *Node) prepare(ctx context.Context, row rig.Seat, t *ticket.Ticket, targ
 		ready, err = n.place().Prepare(ctx, live, row, t, target)
 		return err
 	})
+	// The rig has seen each ref arrive. Of a clone that was moved aside it knows nothing.
+	for _, saved := range ready.Saved {
+		if !strings.HasPrefix(saved, seat.SavedRefs) {
+			err = errors.Join(err, n.call(ctx, cluster.AsideVerb, cluster.Aside{Project: t.Project, Note: saved}, nil))
+		}
+	}
 	return ready, err
 }
 

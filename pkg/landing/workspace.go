@@ -73,9 +73,12 @@ func (w workspace) prepare(ctx context.Context) (_ Verdict, err error) {
 		if err := w.create(ctx); err != nil {
 			return SetupFailed, err
 		}
-		// Here the commit can be at fault, as with a submodule that points nowhere.
+		// Here the commit can be at fault, as with a submodule that points nowhere. It is not if git was killed.
 		if kept, err = false, w.checkOut(ctx, nil); err != nil {
 			_, _ = fmt.Fprintf(w.Log, "gitrig: %v\n", err)
+			if ctx.Err() == nil && git.ExitCode(err) < 0 {
+				return SetupFailed, err
+			}
 			return SetupFailed, ctx.Err()
 		}
 	}

@@ -306,24 +306,21 @@ func (c Clone) saveAs(ctx context.Context, w Work, checkpoint bool) ([]string, e
 			refs[claim.unfinishedRef()], resumable = before, false
 		}
 	}
-	// A checkpoint must not outlast the work that it was of.
-	var earlier string
-	if resumable && c.Deposit != nil {
-		if earlier, err = c.Mirror.Resolve(ctx, claim.unfinishedRef()); err != nil {
-			return nil, err
-		}
-	}
 	unsaved := !w.Clean() || slices.Contains(missing, w.Head)
-	// Commits that a push or a backup has brought to the mirror get the ref too, as the next builder goes on from it.
-	var ahead bool
-	if resumable && !unsaved {
-		if ahead, err = c.unsubmitted(ctx, claim, w.Head); err != nil {
+	// Work that the mirror has gets the ref too, if the next builder would otherwise go on from something else.
+	var earlier string
+	var astray bool
+	if resumable {
+		if earlier, astray, err = c.recorded(ctx, claim, w.Head); err == nil && !unsaved && !astray {
+			astray, err = c.unsubmitted(ctx, claim, w.Head)
+		}
+		if err != nil {
 			return nil, err
 		}
 	}
 	// A file that git cannot add fails the save, but the ticket still goes on from all the rest.
 	var leftOut error
-	if unsaved || ahead || earlier != "" {
+	if unsaved || astray {
 		var snapshot string
 		if snapshot, leftOut = c.snapshot(ctx, w); snapshot == "" {
 			return nil, leftOut
@@ -346,6 +343,20 @@ func (c Clone) saveAs(ctx context.Context, w Work, checkpoint bool) ([]string, e
 		refs[ref], made = commit, append(made, ref)
 	}
 	return made, errors.Join(c.Keep(ctx, refs), leftOut)
+}
+
+// recorded returns the claim's last snapshot, and whether the mirror has any snapshot of its ticket or a push other than head.
+func (c Clone) recorded(ctx context.Context, claim Claim, head string) (snapshot string, other bool, err error) {
+	branch := "refs/heads/" + ticket.BranchPrefix + claim.Ticket
+	out, err := c.Mirror.Run(ctx, "for-each-ref", "--format=%(refname) %(objectname)", UnfinishedRefs+claim.Ticket+"/", branch)
+	for line := range strings.Lines(out) {
+		ref, commit, _ := strings.Cut(strings.TrimSpace(line), " ")
+		if ref == claim.unfinishedRef() {
+			snapshot = commit
+		}
+		other = other || ref != branch || commit != head
+	}
+	return snapshot, other, err
 }
 
 // unsubmitted reports whether head, which the mirror has, is neither a submission of the ticket nor on the target.

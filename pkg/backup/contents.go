@@ -112,7 +112,7 @@ func (c *contents) unlanded(ctx context.Context, m mirror.Mirror) (refs, error) 
 		case err != nil:
 			c.remarks = append(c.remarks, fmt.Sprintf("not in the backup: what %s has not pushed of ticket %s: %v", b.seat, id, err))
 		case workTree != "":
-			latest[id] = unfinished{claim: b.claim, commit: workTree, current: b.claim == b.ticket.Claim}
+			latest[id] = unfinished{claim: b.claim, commit: workTree}
 		case tip != "":
 			delete(latest, id)
 			work[id+"/"+branchName] = tip
@@ -130,8 +130,6 @@ func (c *contents) unlanded(ctx context.Context, m mirror.Mirror) (refs, error) 
 type unfinished struct {
 	claim  int
 	commit string
-	// current is set if it was just taken from a clone on the ticket's present claim. Any other can be older than the last push.
-	current bool
 }
 
 func (c *contents) addUnfinished(ctx context.Context, m mirror.Mirror, work refs, id string, u unfinished) error {
@@ -141,8 +139,8 @@ func (c *contents) addUnfinished(ctx context.Context, m mirror.Mirror, work refs
 	}
 	work[id+"/"+unfinishedPrefix+strconv.Itoa(u.claim)] = commit
 	branch := id + "/" + branchName
-	if work[branch] != "" && !u.current {
-		if newer, err := m.Contains(ctx, work[branch], commit+"^"); newer || err != nil {
+	if work[branch] != "" {
+		if overtaken, err := seat.Overtaken(ctx, m, u.commit, work[branch]); overtaken || err != nil {
 			return err
 		}
 	}

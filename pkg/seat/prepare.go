@@ -28,6 +28,9 @@ func (c Claim) unfinishedRef() string {
 	return fmt.Sprintf("%s%s/%d", UnfinishedRefs, c.Ticket, c.Number)
 }
 
+// pushedRef is where a clone has the last push of the ticket that it made or was handed.
+func (c Claim) pushedRef() string { return "refs/remotes/origin/" + ticket.BranchPrefix + c.Ticket }
+
 func claimPath(h home.Rig, seat, project string) string {
 	return h.Facts("claims", seat, project+".json")
 }
@@ -98,6 +101,11 @@ func (c Clone) prepare(ctx context.Context, t *ticket.Ticket, target mirror.Targ
 			return err
 		}
 	}
+	if from.pushed != "" {
+		if err := c.Do(ctx, "update-ref", claim.pushedRef(), from.pushed); err != nil {
+			return err
+		}
+	}
 	return files.WriteJSON(c.claimPath(), claim)
 }
 
@@ -107,6 +115,8 @@ type start struct {
 	// snapshot holds the uncommitted files that were left under claim, if any were.
 	snapshot string
 	claim    int
+	// pushed is the ticket's branch in the mirror, if that counts.
+	pushed string
 }
 
 // startOf looks for earlier work even on a first claim, as the clone may have been made anew since.
@@ -130,23 +140,14 @@ func (c Clone) startOf(ctx context.Context, t *ticket.Ticket, target mirror.Targ
 			from = start{commit: fields[2], snapshot: fields[1], claim: claim}
 		}
 	}
-	if err != nil || pushed == "" || pushed == from.commit {
-		return from, err
+	overtaken := pushed != ""
+	if err == nil && overtaken && from.snapshot != "" {
+		overtaken, err = Overtaken(ctx, c.Mirror, from.snapshot, pushed)
 	}
-	if from.snapshot == "" {
-		return start{commit: pushed}, nil
-	}
-	// A snapshot that has just been taken of the clone that made the last push is the newest.
-	if own := c.Claim(); own.Ticket == t.ID && own.Number == from.claim {
-		if known, err := c.Resolve(ctx, "refs/remotes/origin/"+t.Branch()); err != nil || known == pushed {
-			return from, err
-		}
-	}
-	// Any other can be older than its builder's last push, if that clone has been lost.
-	newer, err := c.Mirror.Contains(ctx, pushed, from.commit)
-	if newer {
+	if overtaken {
 		from = start{commit: pushed}
 	}
+	from.pushed = pushed
 	return from, err
 }
 

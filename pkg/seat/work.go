@@ -126,7 +126,30 @@ func (c Clone) commitUnfinished(ctx context.Context, tree, parent string) (strin
 	if parent != "" {
 		commit = append(commit, "-p", parent)
 	}
+	if claim := c.Claim(); claim.Building {
+		pushed, err := c.Resolve(ctx, claim.pushedRef())
+		if err != nil {
+			return "", err
+		}
+		if pushed != "" {
+			commit = append(commit, "-m", afterPush+pushed)
+		}
+	}
 	return repo.Run(ctx, append(commit, tree)...)
+}
+
+// afterPush starts the line by which a snapshot names the last push of its ticket that the clone knew of.
+const afterPush = "After-push: "
+
+// Overtaken reports whether a ticket's pushed commit is later work than a snapshot, as when the clone has been lost since.
+// History alone cannot tell, since a builder may take a pushed commit back and go on from its parent.
+func Overtaken(ctx context.Context, m mirror.Mirror, snapshot, pushed string) (bool, error) {
+	out, err := m.Run(ctx, "rev-list", "--max-count=1", "--no-commit-header", "--format=%P%n%b", snapshot, "--")
+	parent, body, _ := strings.Cut(out, "\n")
+	if err != nil || parent == pushed || strings.Contains(body, afterPush+pushed) {
+		return false, err
+	}
+	return m.Contains(ctx, pushed, parent)
 }
 
 // lacking returns those of the commits that the mirror does not have.

@@ -172,7 +172,7 @@ func (c *contents) lastBuilders(project string) (map[string]builder, error) {
 			return nil, err
 		}
 		// A builder may have gone on working since it submitted.
-		mayGoOn := t.Builder == dir.Name() && (t.State == ticket.Building || t.State == ticket.Parked)
+		mayGoOn := t.Builder == dir.Name() && claim.Number == t.SubmittedUnder && (t.State == ticket.Building || t.State == ticket.Parked)
 		if t.State != ticket.Done && claim.Number > t.SubmittedUnder || mayGoOn {
 			last[t.ID] = builder{dir.Name(), claim.Number, t.Summary}
 		}

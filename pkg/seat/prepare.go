@@ -92,6 +92,11 @@ func (c Clone) prepare(ctx context.Context, t *ticket.Ticket, target mirror.Targ
 	own := from.claim == was.Number && from.commit == w.Head ||
 		from.snapshot == "" && was.Number == t.SubmittedUnder && t.Commit != "" && (from.commit == t.Commit || from.commit == w.Head)
 	untouched := claim.Building && was.Ticket == t.ID && was.Building && w.Branch == t.Branch() && !w.Midway && own
+	if w.Stashes > 0 && was.Ticket != t.ID {
+		if err := c.shelveStashes(ctx, was.Ticket); err != nil {
+			return err
+		}
+	}
 	if !untouched {
 		// A checkout that is cut short must not pass for the last ticket's unfinished work.
 		if err := os.RemoveAll(c.claimPath()); err != nil {
@@ -106,7 +111,10 @@ func (c Clone) prepare(ctx context.Context, t *ticket.Ticket, target mirror.Targ
 			return err
 		}
 	}
-	return files.WriteJSON(c.claimPath(), claim)
+	if err := files.WriteJSON(c.claimPath(), claim); err != nil || !claim.Building {
+		return err
+	}
+	return c.unshelveStashes(ctx, t.ID)
 }
 
 // start is where work on a ticket goes on from.

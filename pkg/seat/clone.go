@@ -8,9 +8,11 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/kballard/go-shellquote"
 
+	"gitrig/pkg/clock"
 	"gitrig/pkg/confine"
 	"gitrig/pkg/fault"
 	"gitrig/pkg/files"
@@ -178,7 +180,9 @@ func (c Clone) setUp(ctx context.Context) error {
 	if err := c.cell.Wrap(cmd); err != nil {
 		return err
 	}
-	failure := proc.Run(ctx, cmd, proc.NewMark())
+	limited, stop := withSetUpLimit(ctx, c.Mirror.Project.GateTimeout)
+	failure := proc.Run(limited, cmd, proc.NewMark())
+	stop()
 	if err := c.ignoreNew(context.WithoutCancel(ctx), before); err != nil {
 		return err
 	}
@@ -191,6 +195,24 @@ func (c Clone) setUp(ctx context.Context) error {
 			c.Mirror.Name, failure, text.Clip(text.Line(text.Tail(string(output), 3)), 300), c.SetupLog())
 	}
 	return files.Write(c.setUpMark(), []byte(c.Mirror.Project.Setup), 0o600)
+}
+
+// withSetUpLimit ends a set-up that hangs. One that works fits into a run of the gate, but many seats set up at once.
+func withSetUpLimit(ctx context.Context, gateTimeout time.Duration) (context.Context, func()) {
+	limit := max(time.Hour, 2*gateTimeout)
+	deadline := clock.Now().Add(limit)
+	ctx, cancel := context.WithCancelCause(ctx)
+	go func() {
+		for clock.Now().Before(deadline) {
+			select {
+			case <-ctx.Done():
+				return
+			case <-time.After(time.Second):
+			}
+		}
+		cancel(fmt.Errorf("it was ended after %.0f minutes; a `gate_timeout` of over half that gives it longer", limit.Minutes()))
+	}()
+	return ctx, func() { cancel(nil) }
 }
 
 func (c Clone) untracked(ctx context.Context) (map[string]bool, error) {

@@ -92,17 +92,18 @@ func (c Clone) prepare(ctx context.Context, t *ticket.Ticket, target mirror.Targ
 	own := from.claim == was.Number && from.commit == w.Head ||
 		from.snapshot == "" && was.Number == t.SubmittedUnder && t.Commit != "" && (from.commit == t.Commit || from.commit == w.Head)
 	untouched := claim.Building && was.Ticket == t.ID && was.Building && w.Branch == t.Branch() && !w.Midway && own
-	if w.Stashes > 0 && was.Ticket != t.ID {
-		if err := c.shelveStashes(ctx, was.Ticket); err != nil {
-			return err
-		}
-	}
 	if !untouched {
 		// A checkout that is cut short must not pass for the last ticket's unfinished work.
 		if err := os.RemoveAll(c.claimPath()); err != nil {
 			return err
 		}
 		if err := c.switchTo(ctx, w, claim, from); err != nil {
+			return err
+		}
+	}
+	// Giving up a rebase or merge has put what it had stashed into the list.
+	if (w.Stashes > 0 || w.Midway) && was.Ticket != t.ID {
+		if err := c.shelveStashes(ctx, was.Ticket); err != nil {
 			return err
 		}
 	}

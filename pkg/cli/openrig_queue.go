@@ -187,7 +187,7 @@ func (o *openRigApp) update(cmd *cobra.Command, id string, request ledger.Update
 		_, err = o.ledger.Do(cmd.Context(), o.caller, request)
 	}
 	if err == nil && request.Knowing {
-		err = prepareClaimed(cmd, o.ledger, o.caller.Name, item.Ticket)
+		err = o.prepareClaimed(cmd, o.ledger, o.caller.Name, item.Ticket)
 	}
 	if err != nil {
 		return err

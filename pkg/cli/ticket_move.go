@@ -9,6 +9,7 @@ import (
 	"gitrig/pkg/control"
 	"gitrig/pkg/landing"
 	"gitrig/pkg/ledger"
+	"gitrig/pkg/mail"
 	"gitrig/pkg/seat"
 	"gitrig/pkg/ticket"
 )
@@ -93,10 +94,13 @@ func ticketApprove(a *app) *cobra.Command {
 }
 
 // prepareClaimed readies a seat's clone for a ticket. That can run the project's set-up, which a Ctrl-C does not reach.
-func prepareClaimed(cmd *cobra.Command, l *ledger.Ledger, name, id string) error {
+func (a *app) prepareClaimed(cmd *cobra.Command, l *ledger.Ledger, name, id string) error {
 	ctx, stop := undoable(cmd)
 	defer stop()
-	_, err := seat.PrepareClaimed(ctx, l, name, id)
+	ready, err := seat.PrepareClaimed(ctx, l, name, id)
+	if ready.StaleSubmodules {
+		a.progress("%s", mail.StaleSubmodules)
+	}
 	return err
 }
 
@@ -119,7 +123,7 @@ func ticketClaim(a *app) *cobra.Command {
 			}
 			reply, err := l.Do(cmd.Context(), actor, ledger.Claim{On: ledger.On{ID: args[0]}, Knowing: prepare && !actor.ByOperator})
 			if err == nil && prepare {
-				err = prepareClaimed(cmd, l, actor.Name, reply.ID)
+				err = a.prepareClaimed(cmd, l, actor.Name, reply.ID)
 			}
 			if err != nil {
 				return err

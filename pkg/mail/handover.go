@@ -17,7 +17,12 @@ type Site struct {
 	Continues bool
 	// Behind is set when that work may have been started before the ticket's prerequisites landed.
 	Behind bool
+	// StaleSubmodules is set when a submodule is still where the last ticket left it.
+	StaleSubmodules bool
 }
+
+// StaleSubmodules keeps a seat from committing such a submodule, which would undo another's update of it.
+const StaleSubmodules = "A submodule could not be moved to this ticket's commit. `git status` shows it as changed: leave it out of your commits."
 
 // The most that a hand-over quotes, so that a long history does not cost a seat its context.
 const (
@@ -44,6 +49,9 @@ func Handover(t *ticket.Ticket, site Site, carried []Message) string {
 	}
 	for _, m := range carried {
 		fmt.Fprintf(&b, "\nMail from %s:\n%s\n", m.From, m.Text)
+	}
+	if site.StaleSubmodules {
+		fmt.Fprintf(&b, "\n%s\n", StaleSubmodules)
 	}
 	fmt.Fprintf(&b, "\n%s\n", task(t, site))
 	return b.String()

@@ -97,7 +97,7 @@ func (c Clone) prepare(ctx context.Context, t *ticket.Ticket, target mirror.Targ
 		if err := os.RemoveAll(c.claimPath()); err != nil {
 			return err
 		}
-		if err := c.switchTo(ctx, w, claim, from); err != nil {
+		if err := c.switchTo(ctx, w, claim, from, &ready.Site); err != nil {
 			return err
 		}
 	}
@@ -182,7 +182,7 @@ func (c Clone) saveFormerBuilders(ctx context.Context, t *ticket.Ticket) error {
 }
 
 // switchTo discards what is in the work tree, which must have been saved. Ignored files stay.
-func (c Clone) switchTo(ctx context.Context, w Work, claim Claim, from start) error {
+func (c Clone) switchTo(ctx context.Context, w Work, claim Claim, from start, site *mail.Site) error {
 	ignored, err := c.ignoredPaths(ctx)
 	if err != nil {
 		return err
@@ -211,7 +211,7 @@ func (c Clone) switchTo(ctx context.Context, w Work, claim Claim, from start) er
 		}
 	}
 	// The index still has the unfinished work, which the next two go by.
-	c.updateSubmodules(ctx)
+	site.StaleSubmodules = c.updateSubmodules(ctx) != nil
 	if err := c.keepIgnored(ctx, ignored); err != nil {
 		return err
 	}
@@ -228,10 +228,10 @@ func (c Clone) switchTo(ctx context.Context, w Work, claim Claim, from start) er
 const submodulePatience = 2 * time.Minute
 
 // updateSubmodules moves the submodules that have been checked out to the commits in the index, or the seat's next
-// commit would take them back. One that cannot be moved is no reason to hold up a ticket, and `git status` shows it.
-func (c Clone) updateSubmodules(ctx context.Context) {
+// commit would take them back. One that cannot be moved is no reason to hold up a ticket.
+func (c Clone) updateSubmodules(ctx context.Context) error {
 	if !files.Exists(filepath.Join(c.Dir, ".gitmodules")) {
-		return
+		return nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, submodulePatience)
 	defer cancel()
@@ -239,5 +239,5 @@ func (c Clone) updateSubmodules(ctx context.Context) {
 	if c.Mirror.IsLocal() {
 		args = append([]string{"-c", "protocol.file.allow=always"}, args...)
 	}
-	_ = c.Do(ctx, args...)
+	return c.Do(ctx, args...)
 }
